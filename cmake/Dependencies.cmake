@@ -1,0 +1,21 @@
+# What the build needs from the machine.
+
+find_package(Threads REQUIRED)
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+
+find_path(CULVERT_OPENCL_INCLUDE CL/cl_icd.h REQUIRED)
+add_library(opencl_headers INTERFACE)
+target_include_directories(opencl_headers SYSTEM INTERFACE ${CULVERT_OPENCL_INCLUDE})
+
+set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /usr/lib/cuda)
+find_path(CULVERT_CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
+find_file(CULVERT_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice
+  REQUIRED)
+find_program(CULVERT_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${CULVERT_CUDA_INCLUDE})
+
+if(BUILD_TESTING)
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()

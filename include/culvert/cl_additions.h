@@ -1,0 +1,37 @@
+/* What Culvert implements and the Khronos headers lack, in some or all of their releases. */
+#ifndef CULVERT_CL_ADDITIONS_H
+#define CULVERT_CL_ADDITIONS_H
+
+#include <CL/cl.h>
+#include <CL/cl_ext.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* cl_nv_device_attribute_query: the queries that only NVIDIA's own headers name. */
+#ifndef CL_DEVICE_PCI_BUS_ID_NV
+#define CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV 0x4007
+#define CL_DEVICE_PCI_BUS_ID_NV 0x4008
+#define CL_DEVICE_PCI_SLOT_ID_NV 0x4009
+#define CL_DEVICE_PCI_DOMAIN_ID_NV 0x400A
+#endif
+#ifndef CL_DEVICE_MAX_LOCAL_MEMORY_PER_SM_NV
+#define CL_DEVICE_MAX_LOCAL_MEMORY_PER_SM_NV 0x400B
+#endif
+
+/* cl_nv_create_buffer */
+#ifndef CL_MEM_LOCATION_HOST_NV
+typedef cl_bitfield cl_mem_flags_NV;
+#define CL_MEM_LOCATION_HOST_NV (1 << 0)
+#define CL_MEM_PINNED_NV (1 << 1)
+extern CL_API_ENTRY cl_mem CL_API_CALL clCreateBufferNV(cl_context context, cl_mem_flags flags,
+                                                        cl_mem_flags_NV flags_nv, size_t size,
+                                                        void* host_ptr, cl_int* errcode_ret);
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

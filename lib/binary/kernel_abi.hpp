@@ -1,0 +1,72 @@
+#pragma once
+
+// How the runtime calls what the compiler made. None of this is a stored promise: a program binary
+// keeps it only as a cache, which another release remakes from the bitcode.
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace culvert::binary {
+
+enum class ArgumentKind : std::uint8_t {
+  value,     ///< A scalar, vector or struct, copied into the parameter block.
+  global,    ///< A 64-bit device address.
+  constant,  ///< A 64-bit device address that the kernel only reads.
+  local,     ///< A 32-bit offset into dynamic shared memory.
+  image,     ///< The 64-bit device address of the image's descriptor.
+  sampler,   ///< 32 bits: the CLK_* flags of OpenCL C.
+};
+
+struct Argument {
+  ArgumentKind kind = ArgumentKind::value;
+  std::uint32_t offset = 0;     ///< In the parameter block.
+  std::uint32_t size = 0;       ///< In the parameter block; for a value, its OpenCL C sizeof.
+  std::uint32_t alignment = 1;  ///< For a local argument, what its offset must be a multiple of.
+  bool written = true;          ///< False if the kernel provably never stores through it.
+
+  // What clGetKernelArgInfo reports.
+  std::string name;
+  std::string type_name;
+  std::uint32_t access_qualifier = 0;  ///< A cl_kernel_arg_access_qualifier.
+  std::uint32_t type_qualifiers = 0;   ///< A cl_kernel_arg_type_qualifier.
+};
+
+/// Values that the runtime appends to the parameter block, each 64 bits wide. One command may take
+/// several launches: a grid past CUDA's limits is split, and the edge groups of a non-uniform range
+/// are launched apart with their own block size and a grid of 1 in that dimension.
+enum class Hidden : std::uint8_t {
+  first_global_id,      ///< get_global_id is this + ctaid * ntid + tid.
+  first_group,          ///< get_group_id is this + ctaid.
+  global_offset,        ///< Of the whole command.
+  global_size,          ///< Of the whole command.
+  group_count,          ///< Of the whole command.
+  enqueued_local_size,  ///< Of the whole command.
+  work_dimensions,
+  printf_buffer,  ///< The address of a printf buffer: see printf_abi.hpp.
+};
+
+struct HiddenArgument {
+  Hidden kind = Hidden::first_global_id;
+  std::uint8_t dimension = 0;
+  std::uint32_t offset = 0;  ///< In the parameter block.
+};
+
+struct Kernel {
+  std::string name;        ///< As the source has it.
+  std::string symbol;      ///< As the PTX has it.
+  std::string attributes;  ///< For CL_KERNEL_ATTRIBUTES.
+  std::vector<Argument> arguments;
+  std::vector<HiddenArgument> hidden;  ///< Only those that the kernel reads.
+  std::uint32_t parameter_bytes = 0;
+  /// Bytes at the start of dynamic shared memory that hold static arrays too large to stay static.
+  /// Local arguments follow them.
+  std::uint32_t reserved_local_bytes = 0;
+  /// Stack that each thread needs beyond what the assembler can count: not zero if it recurses.
+  std::uint32_t stack_bytes = 0;
+  std::array<std::uint32_t, 3> required_group_size{};  ///< Zeros if there is none.
+  bool uniform_groups = true;  ///< Whether the local size must divide the global size.
+};
+
+}  // namespace culvert::binary

@@ -1,0 +1,21 @@
+# One suite, written against the OpenCL API alone, runs on the simulator and on the GPU.
+
+culvert_sources(sources)
+add_executable(culvert_api_tests ${sources})
+target_link_libraries(culvert_api_tests PRIVATE culvert_test_support)
+culvert_precompile(culvert_api_tests <gmock/gmock.h> <gtest/gtest.h> <numeric> <random>)
+culvert_self_contained(culvert_api_tests)
+
+set(cache CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+set(shards 4)
+foreach(shard RANGE 1 ${shards})
+  math(EXPR index "${shard} - 1")
+  add_test(NAME api.simulated.${shard} COMMAND culvert_command run --simulate --
+    $<TARGET_FILE:culvert_api_tests> --gtest_brief=1)
+  set_tests_properties(api.simulated.${shard} PROPERTIES LABELS api TIMEOUT 900
+    ENVIRONMENT "${cache};GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+endforeach()
+
+add_test(NAME api.gpu COMMAND culvert_command run -- $<TARGET_FILE:culvert_api_tests> --gtest_brief=1)
+set_tests_properties(api.gpu PROPERTIES LABELS gpu TIMEOUT 900 SKIP_RETURN_CODE 77
+  ENVIRONMENT ${cache})

@@ -1,0 +1,7 @@
+find_library(CULVERT_OPENCL_LOADER OpenCL REQUIRED)
+
+culvert_sources(sources)
+add_library(culvert_test_support STATIC ${sources})
+target_link_libraries(culvert_test_support
+  PUBLIC culvert_support GTest::gmock GTest::gtest ${CULVERT_OPENCL_LOADER})
+culvert_precompile(culvert_test_support <gmock/gmock.h> <gtest/gtest.h>)

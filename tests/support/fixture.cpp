@@ -1,0 +1,125 @@
+#include "tests/support/fixture.hpp"
+
+#include "lib/support/error.hpp"
+
+namespace culvert::test {
+
+cl_platform_id platform() {
+  cl_platform_id found = nullptr;
+  cl_uint count = 0;
+  clGetPlatformIDs(1, &found, &count);
+  require(count == 1 &&
+              info<std::string>(clGetPlatformInfo, found, CL_PLATFORM_NAME).starts_with("Culvert"),
+          CL_INVALID_PLATFORM,
+          "Culvert must be the only platform ({} found): use `culvert run [--simulate] -- TESTS`",
+          count);
+  return found;
+}
+
+std::vector<cl_device_id> devices() {
+  cl_uint count = 0;
+  const cl_int code = clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  if (code == CL_DEVICE_NOT_FOUND) return {};
+  check(code);
+  std::vector<cl_device_id> found(count);
+  check(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, count, found.data(), nullptr));
+  return found;
+}
+
+cl_device_id device() {
+  const auto all = devices();
+  require(!all.empty(), CL_DEVICE_NOT_FOUND, "Culvert lists no device");
+  return all.front();
+}
+
+bool is_simulated() {
+  return testing::Value(device_info<std::string>(CL_DEVICE_NAME),
+                        testing::ContainsRegex("[Ss]imulated"));
+}
+
+bool has_extension(std::string_view name) {
+  const std::string all = fmt::format(" {} ", device_info<std::string>(CL_DEVICE_EXTENSIONS));
+  return all.find(fmt::format(" {} ", name)) != std::string::npos;
+}
+
+void* find_function(const char* name) {
+  void* address = clGetExtensionFunctionAddressForPlatform(platform(), name);
+  require(address != nullptr, CL_INVALID_OPERATION, "the platform has no function {}", name);
+  return address;
+}
+
+std::string build_log(cl_program program) {
+  return info<std::string>(clGetProgramBuildInfo, program, device(), CL_PROGRAM_BUILD_LOG);
+}
+
+cl_int status_of(cl_event event) {
+  return info<cl_int>(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
+
+void wait_for(cl_event event) {
+  check(clWaitForEvents(1, &event));
+}
+
+cl_context ApiTest::context() {
+  if (context_ == nullptr) {
+    cl_device_id first = device();
+    context_ = create(clCreateContext, nullptr, 1, &first, nullptr, nullptr);
+  }
+  return context_;
+}
+
+cl_command_queue ApiTest::queue() {
+  if (queue_ == nullptr) queue_ = make_queue();
+  return queue_;
+}
+
+Queue ApiTest::make_queue(cl_command_queue_properties properties) {
+  return create(clCreateCommandQueue, context(), device(), properties);
+}
+
+Event ApiTest::make_user_event() {
+  return create(clCreateUserEvent, context());
+}
+
+Memory ApiTest::make_buffer(std::size_t bytes, cl_mem_flags flags, void* host) {
+  return create(clCreateBuffer, context(), flags, bytes, host);
+}
+
+std::size_t ApiTest::size_of(cl_mem buffer) {
+  return info<std::size_t>(clGetMemObjectInfo, buffer, CL_MEM_SIZE);
+}
+
+Program ApiTest::make_program(std::string_view source) {
+  const char* text = source.data();
+  const std::size_t length = source.size();
+  return create(clCreateProgramWithSource, context(), 1, &text, &length);
+}
+
+Program ApiTest::build(std::string_view source, const std::string& options) {
+  Program program = make_program(source);
+  const cl_int code = clBuildProgram(program, 0, nullptr, options.c_str(), nullptr, nullptr);
+  if (code != CL_SUCCESS) {
+    fail(code, "the build gave {}:\n{}", error_name(code), build_log(program));
+  }
+  return program;
+}
+
+Kernel ApiTest::build_kernel(std::string_view source, const std::string& options) {
+  Kernel kernel;
+  check(clCreateKernelsInProgram(build(source, options), 1, kernel.out(), nullptr));
+  return kernel;
+}
+
+Kernel ApiTest::make_kernel(cl_program program, const char* name) {
+  return create(clCreateKernel, program, name);
+}
+
+Event ApiTest::launch(cl_kernel kernel, const Range& global, const Range& local,
+                      const Range& offset) {
+  Event event;
+  check(clEnqueueNDRangeKernel(queue(), kernel, global.dimensions(), offset.data(), global.data(),
+                               local.data(), 0, nullptr, event.out()));
+  return event;
+}
+
+}  // namespace culvert::test

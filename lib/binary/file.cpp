@@ -14,6 +14,13 @@ namespace culvert::binary {
 namespace {
 
 constexpr std::uint64_t kFirstRead = 64 << 10;
+constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+
+std::optional<std::uint64_t> regular_size(const Descriptor& file) noexcept {
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return status.st_size;
+}
 
 /// Writing past the process's file size limit would raise SIGXFSZ, which ends the application.
 bool within_file_size_limit(std::size_t size) noexcept {
@@ -51,10 +58,8 @@ bool write_all(int descriptor, std::string_view bytes) noexcept {
 }
 
 Descriptor open_regular_file(const std::string& path) noexcept {
-  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return Descriptor();
-  return file;
+  Descriptor file(open(path.c_str(), O_RDONLY | kOpenFlags));
+  return regular_size(file) ? std::move(file) : Descriptor();
 }
 
 std::optional<std::string> read_file(const std::string& path) {
@@ -72,6 +77,12 @@ bool replace_file(const std::string& path, std::string_view bytes) {
   if (written && std::rename(temporary.c_str(), path.c_str()) == 0) return true;
   unlink(temporary.c_str());
   return false;
+}
+
+bool append_to_file(const std::string& path, std::string_view bytes) noexcept {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_NOFOLLOW | kOpenFlags));
+  const std::optional<std::uint64_t> size = regular_size(file);
+  return size && within_file_size_limit(*size + bytes.size()) && write_all(file.get(), bytes);
 }
 
 bool create_private_folders(const std::string& path) {

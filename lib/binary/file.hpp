@@ -43,6 +43,9 @@ std::optional<std::string> read_file(const std::string& path);
 /// the folder, finds the old contents or the new. Returns false, leaving nothing, on an error.
 bool replace_file(const std::string& path, std::string_view bytes);
 
+/// Adds to the end of a regular file that exists. Returns false on an error.
+bool append_to_file(const std::string& path, std::string_view bytes) noexcept;
+
 /// Creates a folder and any missing parents, for their owner alone. Returns whether it now exists.
 bool create_private_folders(const std::string& path);
 

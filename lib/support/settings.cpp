@@ -52,19 +52,7 @@ bool parse(std::string_view text, bool& value) {
 }
 
 bool parse(std::string_view text, std::uint64_t& value) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) return false;
-  const std::string_view suffix = text.substr(end - text.data());
-  int shift = 0;
-  if (!suffix.empty()) {
-    const std::size_t unit = std::string_view("KkMmGg").find(suffix.front());
-    if (suffix.size() > 1 || unit == std::string_view::npos) return false;
-    shift = 10 * static_cast<int>(unit / 2 + 1);
-  }
-  if (number > (UINT64_MAX >> shift)) return false;
-  value = number << shift;
-  return true;
+  return parse_number(text, value);
 }
 
 Settings read_environment() {
@@ -82,6 +70,22 @@ Settings read_environment() {
 
 std::span<const SettingDescription> setting_descriptions() {
   return kSettings;
+}
+
+bool parse_number(std::string_view text, std::uint64_t& value) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc()) return false;
+  const std::string_view suffix = text.substr(end - text.data());
+  int shift = 0;
+  if (!suffix.empty()) {
+    const std::size_t unit = std::string_view("KkMmGg").find(suffix.front());
+    if (suffix.size() > 1 || unit == std::string_view::npos) return false;
+    shift = 10 * static_cast<int>(unit / 2 + 1);
+  }
+  if (number > (UINT64_MAX >> shift)) return false;
+  value = number << shift;
+  return true;
 }
 
 bool parse_setting(const SettingDescription& row, std::string_view text, Settings& settings) {

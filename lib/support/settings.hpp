@@ -40,6 +40,9 @@ struct SettingDescription {
 
 std::span<const SettingDescription> setting_descriptions();
 
+/// Reads a number that may end in K, M or G. Returns false, changing nothing, if it is not one.
+bool parse_number(std::string_view text, std::uint64_t& value);
+
 /// Stores `text` in the row's field. Returns false, changing nothing, if it is not a legal value.
 /// A switch is 0, 1, on, off, true, false, yes or no; a number may end in K, M or G.
 bool parse_setting(const SettingDescription& row, std::string_view text, Settings& settings);

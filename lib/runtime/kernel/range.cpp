@@ -1,0 +1,161 @@
+#include "lib/runtime/kernel/range.hpp"
+
+#include <cstring>
+
+#include "lib/support/error.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+constexpr std::uint64_t kWarp = 32;
+/// Enough to fill a multiprocessor with a few groups, yet few enough for them to pack well.
+constexpr std::uint64_t kPreferredGroupSize = 256;
+/// A row of two warps reads whole cache lines and leaves room for neighbouring rows to share them.
+constexpr std::uint64_t kPreferredRowSize = 2 * kWarp;
+/// A range that needs more launches would run for days, and merely enqueueing it would hang.
+constexpr std::uint64_t kMostLaunches = 1 << 24;
+
+std::uint64_t saturated_product(const Sizes& sizes) {
+  std::uint64_t product = 1;
+  for (const std::uint64_t size : sizes) {
+    if (__builtin_mul_overflow(product, size, &product)) product = UINT64_MAX;
+  }
+  return product;
+}
+
+std::uint64_t divide_up(std::uint64_t total, std::uint64_t part) {
+  return total / part + (total % part != 0 ? 1 : 0);
+}
+
+std::uint64_t largest_divisor(std::uint64_t total, std::uint64_t limit) {
+  if (total <= limit) return total;
+  while (total % limit != 0) --limit;
+  return limit;
+}
+
+/// As largest_divisor, but whole warps are worth a somewhat smaller size.
+std::uint64_t best_row(std::uint64_t total, std::uint64_t limit) {
+  if (total <= limit) return total;
+  for (std::uint64_t size = limit - limit % kWarp; size >= kWarp && size * 4 >= limit;
+       size -= kWarp) {
+    if (total % size == 0) return size;
+  }
+  return largest_divisor(total, limit);
+}
+
+Sizes uniform_group(const Sizes& global, std::uint64_t budget, const Sizes& max_local) {
+  Sizes local;
+  local[0] = best_row(global[0], std::min({budget, kPreferredRowSize, max_local[0]}));
+  local[1] = largest_divisor(global[1], std::min(budget / local[0], max_local[1]));
+  local[2] = largest_divisor(global[2], std::min(budget / (local[0] * local[1]), max_local[2]));
+  // The row takes whatever the other dimensions could not use.
+  local[0] = best_row(global[0], std::min(budget / (local[1] * local[2]), max_local[0]));
+  return local;
+}
+
+Sizes choose_local_size(const Sizes& global, const GroupRules& rules) {
+  const std::uint64_t items = saturated_product(global);
+  std::uint64_t budget = std::min(kPreferredGroupSize, rules.max_group_size);
+  // A modest range is spread over more multiprocessors. One that fits a single group stays one.
+  if (items > budget) {
+    while (budget >= 4 * kWarp && items / budget < rules.compute_units) budget /= 2;
+  }
+  const Sizes local = uniform_group(global, budget, rules.max_local);
+  if (saturated_product(local) >= std::min(items, kWarp)) return local;
+  // The sizes have no small factors, and groups below a warp would idle most lanes.
+  if (rules.uniform) return uniform_group(global, rules.max_group_size, rules.max_local);
+  Sizes ragged;
+  for (std::size_t axis = 0; axis < ragged.size(); ++axis) {
+    ragged[axis] = std::min({global[axis], budget, rules.max_local[axis]});
+    budget /= ragged[axis];
+  }
+  return ragged;
+}
+
+void check_local_size(const Range& range, const GroupRules& rules) {
+  const Sizes& local = range.local;
+  const Sizes& required = rules.required;
+  require(required[0] == 0 || local == required, CL_INVALID_WORK_GROUP_SIZE,
+          "the local size is {}x{}x{}, but the kernel requires {}x{}x{}", local[0], local[1],
+          local[2], required[0], required[1], required[2]);
+  const std::uint64_t items = saturated_product(local);
+  require(items > 0 && items <= rules.max_group_size, CL_INVALID_WORK_GROUP_SIZE,
+          "the local size is {}x{}x{}, but the kernel takes 1 to {} work-items a group", local[0],
+          local[1], local[2], rules.max_group_size);
+  for (std::size_t axis = 0; axis < range.dimensions; ++axis) {
+    require(local[axis] <= rules.max_local[axis], CL_INVALID_WORK_ITEM_SIZE,
+            "the local size {} of dimension {} is over the device's limit of {}", local[axis], axis,
+            rules.max_local[axis]);
+    require(!rules.uniform || range.global[axis] % local[axis] == 0, CL_INVALID_WORK_GROUP_SIZE,
+            "the local size {} does not divide the global size {} of dimension {}", local[axis],
+            range.global[axis], axis);
+  }
+}
+
+void check_launch_count(const Range& range, const Sizes& max_grid) {
+  Sizes launches{1, 1, 1};
+  for (std::size_t axis = 0; axis < range.dimensions; ++axis) {
+    if (range.global[axis] <= max_grid[axis]) continue;
+    launches[axis] = divide_up(divide_up(range.global[axis], range.local[axis]), max_grid[axis]);
+  }
+  require(saturated_product(launches) <= kMostLaunches, CL_OUT_OF_RESOURCES,
+          "a range of {}x{}x{} work-items is too large ever to finish", range.global[0],
+          range.global[1], range.global[2]);
+}
+
+std::uint64_t hidden_value(const binary::HiddenArgument& hidden, const Range& range,
+                           const Launch& launch, std::uint64_t printf_address) noexcept {
+  const std::size_t axis = hidden.dimension;
+  switch (hidden.kind) {
+    using enum binary::Hidden;
+    case first_global_id: return range.offset[axis] + launch.first_group[axis] * range.local[axis];
+    case first_group: return launch.first_group[axis];
+    case global_offset: return range.offset[axis];
+    case global_size: return range.global[axis];
+    case group_count: return divide_up(range.global[axis], range.local[axis]);
+    case enqueued_local_size: return range.local[axis];
+    case work_dimensions: return range.dimensions;
+    case printf_buffer: return printf_address;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Range checked_range(const RangeRequest& request, const GroupRules& rules) {
+  Range range{.dimensions = request.dimensions};
+  require(range.dimensions >= 1 && range.dimensions <= range.global.size(),
+          CL_INVALID_WORK_DIMENSION, "work_dim is {}, not 1, 2 or 3", range.dimensions);
+  const bool has_required_size = rules.required[0] != 0;
+  for (std::size_t axis = 0; axis < range.dimensions; ++axis) {
+    range.global[axis] = request.global != nullptr ? request.global[axis] : 0;
+    if (request.offset != nullptr) range.offset[axis] = request.offset[axis];
+    require(range.offset[axis] <= UINT64_MAX - range.global[axis], CL_INVALID_GLOBAL_OFFSET,
+            "the offset {} and the global size {} of dimension {} overflow size_t",
+            range.offset[axis], range.global[axis], axis);
+  }
+  // An empty range succeeds trivially. Programs derive its local size from it, so that may be 0.
+  if (range.empty()) return range;
+
+  if (request.local != nullptr || has_required_size) {
+    for (std::size_t axis = 0; axis < range.dimensions; ++axis) {
+      range.local[axis] = request.local != nullptr ? request.local[axis] : rules.required[axis];
+    }
+    check_local_size(range, rules);
+  } else {
+    range.local = choose_local_size(range.global, rules);
+  }
+  check_launch_count(range, rules.max_grid);
+  return range;
+}
+
+void write_hidden_arguments(std::span<const binary::HiddenArgument> hidden, const Range& range,
+                            const Launch& launch, std::uint64_t printf_address,
+                            std::byte* parameters) noexcept {
+  for (const binary::HiddenArgument& argument : hidden) {
+    const std::uint64_t value = hidden_value(argument, range, launch, printf_address);
+    std::memcpy(parameters + argument.offset, &value, sizeof value);
+  }
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,85 @@
+#pragma once
+
+// From an NDRange to the CUDA launches that cover it. Nothing here allocates or touches a device.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "lib/binary/kernel_abi.hpp"
+
+namespace culvert::runtime {
+
+using Sizes = std::array<std::uint64_t, 3>;
+
+/// The range arguments of clEnqueueNDRangeKernel, unchecked. Any of the pointers may be null.
+struct RangeRequest {
+  std::uint32_t dimensions = 0;
+  const std::size_t* offset = nullptr;
+  const std::size_t* global = nullptr;
+  const std::size_t* local = nullptr;
+};
+
+/// What a kernel and its device allow.
+struct GroupRules {
+  std::uint64_t max_group_size = 0;
+  Sizes max_local{};
+  Sizes max_grid{};
+  Sizes required{};  ///< Zeros if the kernel requires no size.
+  bool uniform = true;
+  std::uint64_t compute_units = 1;
+};
+
+/// A legal range. Unused dimensions have one work-item.
+struct Range {
+  std::uint32_t dimensions = 1;
+  Sizes offset{0, 0, 0};
+  Sizes global{1, 1, 1};
+  Sizes local{1, 1, 1};
+
+  bool empty() const noexcept { return global[0] == 0 || global[1] == 0 || global[2] == 0; }
+};
+
+/// Applies the spec's rules, and chooses the local size if the request has none.
+Range checked_range(const RangeRequest& request, const GroupRules& rules);
+
+/// One CUDA launch: a box of equal groups.
+struct Launch {
+  std::array<std::uint32_t, 3> grid{};
+  std::array<std::uint32_t, 3> block{};
+  Sizes first_group{};
+};
+
+/// Calls `visit` with each launch of a range: one, unless a grid would pass `max_grid` or the
+/// groups at an edge are smaller than the rest.
+template <typename Visitor, std::size_t Dimension = 3>
+void for_each_launch(const Range& range, const Sizes& max_grid, Visitor&& visit,
+                     Launch launch = {}) {
+  if constexpr (Dimension == 0) {
+    visit(launch);
+  } else {
+    if (range.empty()) return;
+    constexpr std::size_t kAxis = Dimension - 1;
+    const auto cover = [&](std::uint64_t first_group, std::uint64_t groups, std::uint64_t size) {
+      launch.first_group[kAxis] = first_group;
+      launch.grid[kAxis] = static_cast<std::uint32_t>(groups);
+      launch.block[kAxis] = static_cast<std::uint32_t>(size);
+      for_each_launch<Visitor&, kAxis>(range, max_grid, visit, launch);
+    };
+    const std::uint64_t local = range.local[kAxis];
+    const std::uint64_t whole_groups = range.global[kAxis] / local;
+    for (std::uint64_t first = 0; first < whole_groups; first += max_grid[kAxis]) {
+      cover(first, std::min(max_grid[kAxis], whole_groups - first), local);
+    }
+    if (const std::uint64_t rest = range.global[kAxis] % local) cover(whole_groups, 1, rest);
+  }
+}
+
+/// Fills in the hidden arguments of one launch's parameter block.
+void write_hidden_arguments(std::span<const binary::HiddenArgument> hidden, const Range& range,
+                            const Launch& launch, std::uint64_t printf_address,
+                            std::byte* parameters) noexcept;
+
+}  // namespace culvert::runtime

@@ -8,7 +8,8 @@ include(GNUInstallDirs)
 include(Conventions)
 include(Dependencies)
 
-foreach(folder lib/support lib/binary lib/cuda lib/runtime icd llvm-passes lib/builtins
+foreach(folder lib/support lib/binary lib/cuda lib/runtime icd llvm-passes tools/builtin-packer
+    lib/builtins
     lib/compiler tools/compiler tools/simulator tools/culvert examples benchmarks
     tests/support tests/unit tests/api tests/passes tests/compiler tests/builtins tests/simulator
     tests/project)

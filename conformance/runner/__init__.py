@@ -1,0 +1,1 @@
+"""The runner of the Khronos OpenCL conformance tests."""

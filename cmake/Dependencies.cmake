@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 
 find_path(CULVERT_OPENCL_INCLUDE CL/cl_icd.h REQUIRED)
+find_library(CULVERT_OPENCL_LOADER OpenCL REQUIRED)
 add_library(opencl_headers INTERFACE)
 target_include_directories(opencl_headers SYSTEM INTERFACE ${CULVERT_OPENCL_INCLUDE})
 
@@ -18,4 +19,5 @@ target_include_directories(cuda_headers SYSTEM INTERFACE ${CULVERT_CUDA_INCLUDE}
 if(BUILD_TESTING)
   find_package(GTest REQUIRED)
   include(GoogleTest)
+  find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 endif()

@@ -1,5 +1,3 @@
-find_library(CULVERT_OPENCL_LOADER OpenCL REQUIRED)
-
 culvert_sources(sources)
 add_library(culvert_test_support STATIC ${sources})
 target_link_libraries(culvert_test_support

@@ -7,5 +7,10 @@
 namespace culvert::command {
 
 int run(Arguments arguments);
+int compile(Arguments arguments);
+int doctor(Arguments arguments);
+int cache(Arguments arguments);
+int settings_page(Arguments arguments);
+int help();
 
 }  // namespace culvert::command

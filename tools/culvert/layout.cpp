@@ -5,7 +5,6 @@ namespace culvert::command {
 Layout find_layout() {
   const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
   return {.driver = prefix / "lib/libculvert.so",
-          .compiler = prefix / "lib/culvert/culvert-compiler",
           .simulator = prefix / "lib/culvert/simulator/libcuda.so.1"};
 }
 

@@ -8,7 +8,6 @@ namespace culvert::command {
 /// an installation may be moved.
 struct Layout {
   std::filesystem::path driver;
-  std::filesystem::path compiler;
   std::filesystem::path simulator;
 };
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <map>
+
 #include "lib/support/version.hpp"
 #include "tools/culvert/commands.hpp"
 
@@ -8,14 +10,22 @@ namespace {
 
 constexpr int kBadUsage = 2;
 
+bool asks_for_help(Arguments& arguments) {
+  return arguments.take_flag("--help") || arguments.take_flag("-h");
+}
+
 int dispatch(Arguments arguments) {
+  if (asks_for_help(arguments) || arguments.take_flag("help")) return help();
   if (arguments.take_flag("--version")) {
     fmt::print("culvert {}\n", version());
     return EXIT_SUCCESS;
   }
+  const std::map<std::string, int (*)(Arguments)> commands = {
+      {"run", run}, {"compile", compile}, {"cache", cache}, {"settings", settings_page}};
   const std::string name = arguments.take_operand("a command");
-  if (name == "run") return run(arguments);
-  throw UsageError(fmt::format("unknown command {}", name));
+  const auto command = commands.find(name);
+  if (command == commands.end()) throw UsageError(fmt::format("unknown command {}", name));
+  return asks_for_help(arguments) ? help() : command->second(arguments);
 }
 
 }  // namespace

@@ -1,0 +1,116 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <filesystem>
+#include <system_error>
+
+#include "lib/binary/compiler.hpp"
+#include "lib/binary/file.hpp"
+#include "tools/culvert/commands.hpp"
+
+namespace culvert::command {
+namespace {
+
+struct Request {
+  binary::Job job{.target = {.compute_capability = 75, .driver_version = 13000}};
+  std::string input;
+  std::optional<std::string> output;
+};
+
+std::optional<std::uint32_t> parse_number(std::string_view text) {
+  std::uint16_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+std::uint32_t parse_architecture(std::string_view text) {
+  constexpr std::uint32_t kOldest = 70;
+  const auto number = text.starts_with("sm_") ? parse_number(text.substr(3)) : std::nullopt;
+  if (number < kOldest) {
+    throw UsageError(fmt::format("--arch takes sm_70 or later, such as sm_90, and not {}", text));
+  }
+  return *number;
+}
+
+std::uint32_t parse_cuda_version(std::string_view text) {
+  constexpr std::uint32_t kOldest = 12;
+  const std::size_t point = text.find('.');
+  const auto major = parse_number(text.substr(0, point));
+  const auto minor = point == std::string_view::npos ? 0 : parse_number(text.substr(point + 1));
+  if (major < kOldest || !minor) {
+    throw UsageError(fmt::format("--cuda takes 12.0 or later, and not {}", text));
+  }
+  return *major * 1000 + *minor * 10;
+}
+
+Request parse(Arguments& arguments) {
+  Request request;
+  while (!arguments.empty()) {
+    if (const auto architecture = arguments.take_option("--arch")) {
+      request.job.target.compute_capability = parse_architecture(*architecture);
+    } else if (const auto cuda = arguments.take_option("--cuda")) {
+      request.job.target.driver_version = parse_cuda_version(*cuda);
+    } else if (const auto options = arguments.take_option("--options")) {
+      request.job.options += (request.job.options.empty() ? "" : " ") + *options;
+    } else if (const auto form = arguments.take_option("--emit")) {
+      if (form != "ptx" && form != "ir") throw UsageError("--emit takes ptx or ir");
+      request.job.keep_ir = form == "ir";
+    } else if (const auto output = arguments.take_option("-o")) {
+      request.output = output;
+    } else if (request.input.empty()) {
+      request.input = arguments.take_operand("the file to compile");
+    } else {
+      arguments.expect_end();
+    }
+  }
+  if (request.input.empty()) throw UsageError("the file to compile is missing");
+  return request;
+}
+
+[[noreturn]] void fail_on_file(std::string_view verb, std::string_view path) {
+  throw std::system_error(errno, std::generic_category(), fmt::format("cannot {} {}", verb, path));
+}
+
+/// Unlike the driver, the command also reads pipes, such as /dev/stdin.
+std::string read_input(const std::string& path) {
+  const binary::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::optional<std::string> bytes = file ? binary::read_up_to(file.get()) : std::nullopt;
+  if (!bytes) fail_on_file("read", path);
+  return std::move(*bytes);
+}
+
+void write_output(const std::optional<std::string>& path, std::string_view text) {
+  const binary::Descriptor file(path ? creat(path->c_str(), 0666) : dup(STDOUT_FILENO));
+  if (!file || !binary::write_all(file.get(), text)) {
+    fail_on_file("write", path.value_or("to standard output"));
+  }
+}
+
+/// A SPIR-V module begins with its magic number, in either byte order.
+bool is_spirv(std::string_view bytes) {
+  return bytes.starts_with("\x03\x02\x23\x07") || bytes.starts_with("\x07\x23\x02\x03");
+}
+
+}  // namespace
+
+int compile(Arguments arguments) {
+  auto [job, input, output] = parse(arguments);
+  if (std::error_code absent; output && std::filesystem::equivalent(input, *output, absent)) {
+    throw UsageError(fmt::format("{} is both the input and the output", input));
+  }
+  job.source = read_input(input);
+  job.source_name = input;
+  if (is_spirv(job.source)) job.language = binary::Language::spirv;
+
+  const binary::Outcome outcome = binary::compile(job);
+  fmt::print(stderr, "{}{}", outcome.log,
+             outcome.log.empty() || outcome.log.ends_with('\n') ? "" : "\n");
+  if (outcome.verdict != binary::Verdict::success) return EXIT_FAILURE;
+  write_output(output, job.keep_ir ? outcome.ir : outcome.program.executable.value().ptx);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace culvert::command

@@ -150,7 +150,9 @@ def run_tests(options: argparse.Namespace) -> int:
     commit = options.commit or current_commit()
     results = open_results(options.results, platform.describe(suites[0]), tests)
     due = [test for test in chosen if is_due(test, results.records[test.key], commit, options)]
-    print(f"{platform.name} on {results.facts['device']}: {len(due)} of {len(chosen)} tests are due")
+    print(
+        f"{platform.name} on {results.facts['device']}: {len(due)} of {len(chosen)} tests are due"
+    )
 
     plan = Plan(
         platform=platform,

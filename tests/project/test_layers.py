@@ -1,0 +1,71 @@
+"""Includes point down the list of layers, and each layer keeps clear of what is not its job."""
+
+import re
+import unittest
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+LLVM = r'#include ["<](llvm|clang|lib/compiler|llvm-passes)/'
+CLANG = r'#include ["<]clang/'
+CUDA_CALLS = r"\bcu[A-Z]\w*[.(]"
+CUDA = rf'#include ["<](cuda\w*\.h|lib/cuda/)|{CUDA_CALLS}'
+OPENCL_OBJECTS = r"\bcl_(platform_id|device_id|context|command_queue|mem|program|kernel|event)\b"
+GLOBAL_OPTIONS = r"\bcl::opt<"
+HOST_HEADERS = r"#include <"
+
+# From the top down, with what each never touches.
+LAYERS = {
+    "icd": [CUDA, LLVM],
+    "lib/runtime": [CUDA_CALLS, LLVM],
+    "lib/cuda": [OPENCL_OBJECTS, LLVM],
+    "lib/compiler": [CUDA],
+    "llvm-passes": [CLANG, CUDA, GLOBAL_OPTIONS],
+    "lib/builtins": [CUDA],
+    "lib/binary": [CUDA, LLVM],
+    "lib/support": [CUDA, LLVM],
+    "include": [CUDA, LLVM],
+}
+
+
+def code_lines(layer: str, suffixes: str = ".cpp .hpp .h .cl") -> Iterator[tuple[str, str]]:
+    """Each line's place, and its text without a comment."""
+    for path in sorted((ROOT / layer).rglob("*")):
+        if path.suffix in suffixes.split():
+            for number, line in enumerate(path.read_text().splitlines(), 1):
+                yield f"{path.relative_to(ROOT)}:{number}", line.partition("//")[0]
+
+
+def offences(layer: str, pattern: str, suffixes: str = ".cpp .hpp .h .cl") -> list[str]:
+    lines = code_lines(layer, suffixes)
+    return [f"{place}: {line.strip()}" for place, line in lines if re.search(pattern, line)]
+
+
+class LayersTest(unittest.TestCase):
+    maxDiff = None
+
+    def test_every_layer_is_listed_and_has_code(self) -> None:
+        for folder in (ROOT / "lib").iterdir():
+            self.assertIn(f"lib/{folder.name}", LAYERS)
+        for layer in LAYERS:
+            self.assertTrue(any(code_lines(layer)), layer)
+
+    def test_includes_point_down(self) -> None:
+        above = ["tools", "tests", "benchmarks", r"\.\."]
+        for layer in LAYERS:
+            with self.subTest(layer):
+                self.assertEqual(offences(layer, f'#include ["<]({"|".join(above)})/'), [])
+            above.append(layer)
+
+    def test_no_layer_touches_what_is_not_its_job(self) -> None:
+        for layer, patterns in LAYERS.items():
+            with self.subTest(layer):
+                self.assertEqual(offences(layer, "|".join(patterns)), [])
+
+    def test_the_builtins_include_nothing_of_the_host(self) -> None:
+        self.assertEqual(offences("lib/builtins", HOST_HEADERS, ".cl .h"), [])
+
+    def test_the_driver_does_not_know_of_the_simulator(self) -> None:
+        for layer in LAYERS:
+            self.assertEqual(offences(layer, r"(?i)simulat"), [])

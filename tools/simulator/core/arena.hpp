@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace culvert::simulator {
+
+/// Every byte of fresh memory.
+constexpr std::byte kPoison{0xCD};
+
+/// Poisoned host memory between two red zones. Its addresses are not used again until the whole
+/// arena has been, and the host faults on them meanwhile. Needs the lock to be made or destroyed.
+class Block {
+ public:
+  Block(std::size_t size, std::size_t alignment);
+  ~Block();
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+
+  std::byte* data() const { return data_; }
+  bool red_zones_intact() const;
+
+ private:
+  std::byte* pages_;
+  std::size_t page_bytes_;
+  std::byte* data_;
+  std::size_t size_;
+};
+
+/// Whether `address` is one that a block has, had or may have.
+bool in_arena(std::uint64_t address);
+
+}  // namespace culvert::simulator

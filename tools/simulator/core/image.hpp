@@ -1,0 +1,49 @@
+#pragma once
+
+// Arrays, and the texture and surface objects through which kernels reach them.
+
+#include "tools/simulator/core/memory.hpp"
+#include "tools/simulator/core/object.hpp"
+#include "tools/simulator/ptx/device.hpp"
+
+namespace culvert::simulator {
+
+class Array : public Object {
+ public:
+  using Handle = CUarray;
+  static constexpr std::string_view kName = "array";
+
+  Array(Context& owner, const CUDA_ARRAY3D_DESCRIPTOR& wanted);
+  ~Array() override { free_memory(*storage); }
+
+  std::size_t texel_bytes() const { return image.channels * image.channel_bytes; }
+
+  const CUDA_ARRAY3D_DESCRIPTOR descriptor;
+  ptx::Image image;
+  AllocationPointer storage;
+};
+
+class Texture : public Object {
+ public:
+  using Handle = CUtexObject;
+  static constexpr std::string_view kName = "texture object";
+
+  Texture(Context& owner, const CUDA_RESOURCE_DESC& resource, const CUDA_TEXTURE_DESC& sampling,
+          const CUDA_RESOURCE_VIEW_DESC* view);
+
+  ptx::Texture texture;
+  AllocationPointer storage;
+};
+
+class Surface : public Object {
+ public:
+  using Handle = CUsurfObject;
+  static constexpr std::string_view kName = "surface object";
+
+  Surface(Context& owner, const CUDA_RESOURCE_DESC& resource);
+
+  ptx::Image image;
+  AllocationPointer storage;
+};
+
+}  // namespace culvert::simulator

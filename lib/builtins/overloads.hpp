@@ -42,6 +42,17 @@
   FOR_INTEGERS(DEFINE, __VA_ARGS__) \
   FOR_FLOATS(DEFINE, __VA_ARGS__)
 
+/// The integers of 32 and 64 bits.
+#define FOR_WORDS(DEFINE, ...) \
+  DEFINE(__VA_ARGS__ __VA_OPT__(,) int) \
+  DEFINE(__VA_ARGS__ __VA_OPT__(,) uint) \
+  DEFINE(__VA_ARGS__ __VA_OPT__(,) long) \
+  DEFINE(__VA_ARGS__ __VA_OPT__(,) ulong)
+
+#define FOR_WORDS_AND_FLOATS(DEFINE, ...) \
+  FOR_WORDS(DEFINE, __VA_ARGS__) \
+  FOR_FLOATS(DEFINE, __VA_ARGS__)
+
 #define FOR_EVEN_WIDTHS(DEFINE, ...) \
   DEFINE(__VA_ARGS__ __VA_OPT__(,) 2) \
   DEFINE(__VA_ARGS__ __VA_OPT__(,) 4) \

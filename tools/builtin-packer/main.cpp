@@ -77,6 +77,10 @@ void prepare(Function& function) {
     instruction.eraseMetadataIf([&](unsigned kind, const MDNode*) {
       return kind == function.getContext().getMDKindID("srcloc");
     });
+    // Clang can spell no scope for spir64. The library uses inline PTX for any other than this.
+    if (instruction.isAtomic()) {
+      setAtomicSyncScopeID(&instruction, function.getContext().getOrInsertSyncScopeID("device"));
+    }
     auto* call = dyn_cast<CallInst>(&instruction);
     const auto* code = call ? dyn_cast<InlineAsm>(call->getCalledOperand()) : nullptr;
     if (!code) continue;

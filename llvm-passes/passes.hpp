@@ -1,14 +1,78 @@
 #pragma once
 
-// The lowerings, in the order in which the compiler runs them. Each has a file of its name.
+// The lowerings, in the order in which the compiler runs them. Each has a file of its name. Those
+// that take the executable read or add to what the runtime is told. A pass that cannot lower the
+// program reports an error to the module's context.
 
 #include <llvm/IR/Module.h>
 
 #include "lib/binary/program.hpp"
+#include "llvm-passes/retarget.hpp"
 
 namespace culvert::passes {
 
-/// Turns a spir64 module into an nvptx64 one: address spaces, opaque types, calling conventions.
-void retarget(llvm::Module& module);
+// Before retargeting.
+
+/// Records each kernel's name, attributes and arguments, and the size of program-scope variables.
+void describe_kernels(llvm::Module& module, binary::Executable& executable);
+
+// Before the built-in library is linked.
+
+/// Gives each kernel an entry that takes a parameter block, and makes all else internal.
+void build_entries(llvm::Module& module, binary::Executable& executable);
+
+/// Gives everything a name that PTX allows and that the library does not use.
+void rename_symbols(llvm::Module& module, binary::Executable& executable);
+
+// Before optimisation.
+
+/// Inlines all that is not recursive, marked noinline, or too large to repeat.
+void inline_functions(llvm::Module& module);
+
+/// Turns get_global_id and its kin into special registers and hidden arguments.
+void lower_work_items(llvm::Module& module, binary::Executable& executable);
+
+/// Turns to_global, to_local and to_private into tests of the address.
+void lower_address_queries(llvm::Module& module);
+
+/// Turns printf into stores of a record, and describes each call.
+void lower_printf(llvm::Module& module, binary::Executable& executable);
+
+/// Tells the optimiser what inline PTX does: it keeps carry chains in order, and frees arithmetic.
+void classify_assembly(llvm::Module& module);
+
+/// Makes `restrict` say all that is true, and no more: other work-items write at a barrier.
+void scope_restrict(llvm::Module& module, binary::Executable& executable);
+
+// During optimisation.
+
+/// Asks for the full unrolling of loops that would otherwise keep a private array in memory.
+void unroll_array_loops(llvm::Function& function);
+
+// After optimisation.
+
+/// Reports each function and variable that is used but defined nowhere.
+void check_definitions(llvm::Module& module);
+
+/// Passes in a register each "i" operand of inline PTX that did not become a constant.
+void relax_immediates(llvm::Module& module);
+
+/// Uses the fast instruction for float division where the spec's bound suffices.
+void approximate_division(llvm::Module& module);
+
+/// Reads constant tables through the constant cache where a whole warp reads one address.
+void place_constants(llvm::Module& module);
+
+/// Keeps null pointers null across address spaces, and distinct from the address of any object.
+void lower_null_pointers(llvm::Module& module);
+
+/// Moves static local arrays to dynamic shared memory where they cannot stay static.
+void place_local_memory(llvm::Module& module, binary::Executable& executable);
+
+/// Records which buffers each kernel may write, and the stack that its recursion needs.
+void describe_effects(llvm::Module& module, binary::Executable& executable);
+
+/// Appends to each function the hidden arguments that it or its callees read.
+void append_hidden_arguments(llvm::Module& module, binary::Executable& executable);
 
 }  // namespace culvert::passes

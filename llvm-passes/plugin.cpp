@@ -20,12 +20,45 @@ struct Adaptor : llvm::PassInfoMixin<Adaptor> {
   }
 };
 
+/// Prints what the passes so far have told the runtime, for tests to check.
+void print_abi(llvm::Module&, binary::Executable& executable) {
+  llvm::raw_ostream& out = llvm::outs();
+  for (const binary::Kernel& kernel : executable.kernels) {
+    out << "kernel " << kernel.name << " symbol=" << kernel.symbol
+        << " bytes=" << kernel.parameter_bytes << " local=" << kernel.reserved_local_bytes
+        << " stack=" << kernel.stack_bytes << " uniform=" << kernel.uniform_groups << ' '
+        << kernel.attributes << '\n';
+    for (const binary::Argument& argument : kernel.arguments) {
+      out << "  argument " << argument.type_name << ' ' << argument.name
+          << " kind=" << static_cast<int>(argument.kind) << " offset=" << argument.offset
+          << " size=" << argument.size << " alignment=" << argument.alignment
+          << " written=" << argument.written << '\n';
+    }
+    for (const binary::HiddenArgument& hidden : kernel.hidden) {
+      out << "  hidden kind=" << static_cast<int>(hidden.kind)
+          << " dimension=" << int{hidden.dimension} << " offset=" << hidden.offset << '\n';
+    }
+  }
+  for (const binary::PrintfCall& call : executable.printf_calls) {
+    (out << "printf ").write_escaped(call.format);
+    for (const binary::PrintfArgument& argument : call.arguments) {
+      out << ' ' << "ifps"[static_cast<int>(argument.kind)] << int{argument.lane_bytes} << 'x'
+          << int{argument.lanes};
+    }
+    out << '\n';
+  }
+  for (const std::string& text : executable.printf_strings) out << "string " << text << '\n';
+  out << "variables " << executable.global_variable_bytes << '\n';
+}
+
 void register_passes(llvm::PassBuilder& builder) {
   auto executable = std::make_shared<binary::Executable>();
   executable->target = {.compute_capability = 90, .driver_version = 13000};
   builder.registerPipelineParsingCallback(
       [executable](llvm::StringRef name, llvm::ModulePassManager& manager, auto) {
-        for (const Pass& pass : registry()) {
+        std::vector<Pass> passes(registry().begin(), registry().end());
+        passes.push_back({"culvert-print-abi", print_abi});
+        for (const Pass& pass : passes) {
           if (pass.name != std::string_view(name)) continue;
           manager.addPass(Adaptor{.pass = pass, .executable = executable});
           return true;

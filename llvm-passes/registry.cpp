@@ -8,8 +8,33 @@ void on_module(llvm::Module& module, binary::Executable&) {
   lowering(module);
 }
 
+template <void (*lowering)(llvm::Function&)>
+void on_functions(llvm::Module& module, binary::Executable&) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) lowering(function);
+  }
+}
+
 constexpr Pass kPasses[] = {
+    {"culvert-describe-kernels", describe_kernels},
     {"culvert-retarget", on_module<retarget>},
+    {"culvert-build-entries", build_entries},
+    {"culvert-rename-symbols", rename_symbols},
+    {"culvert-inline-functions", on_module<inline_functions>},
+    {"culvert-lower-work-items", lower_work_items},
+    {"culvert-lower-address-queries", on_module<lower_address_queries>},
+    {"culvert-lower-printf", lower_printf},
+    {"culvert-classify-assembly", on_module<classify_assembly>},
+    {"culvert-scope-restrict", scope_restrict},
+    {"culvert-unroll-array-loops", on_functions<unroll_array_loops>},
+    {"culvert-check-definitions", on_module<check_definitions>},
+    {"culvert-relax-immediates", on_module<relax_immediates>},
+    {"culvert-approximate-division", on_module<approximate_division>},
+    {"culvert-place-constants", on_module<place_constants>},
+    {"culvert-lower-null-pointers", on_module<lower_null_pointers>},
+    {"culvert-place-local-memory", place_local_memory},
+    {"culvert-describe-effects", describe_effects},
+    {"culvert-append-hidden-arguments", append_hidden_arguments},
 };
 
 }  // namespace

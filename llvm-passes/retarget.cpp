@@ -8,7 +8,7 @@
 #include <llvm/TargetParser/Triple.h>
 
 #include "llvm-passes/address_spaces.hpp"
-#include "llvm-passes/passes.hpp"
+#include "llvm-passes/retarget.hpp"
 
 namespace culvert::passes {
 namespace {

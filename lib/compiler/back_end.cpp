@@ -1,0 +1,123 @@
+#include "lib/compiler/back_end.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "lib/support/error.hpp"
+#include "llvm-passes/passes.hpp"
+
+namespace culvert::compiler {
+namespace {
+
+/// The newest PTX, times ten, that each CUDA driver reads.
+constexpr std::pair<unsigned, unsigned> kPtxOfDriver[] = {
+    {12000, 80}, {12010, 81}, {12020, 82}, {12030, 83}, {12040, 84},
+    {12050, 85}, {12070, 86}, {12080, 87}, {12090, 88}, {13000, 90}};
+
+/// The oldest PTX that knows each architecture.
+constexpr std::pair<unsigned, unsigned> kPtxOfArchitecture[] = {
+    {70, 60}, {72, 61},  {75, 63},  {80, 70},  {86, 71},  {87, 74}, {89, 78},
+    {90, 78}, {100, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
+
+/// LLVM takes these only as global options.
+constexpr const char* kTuning[] = {
+    "culvert-compiler",
+    // A kernel that says `#pragma unroll` means it.
+    "-pragma-unroll-threshold=262144",
+};
+
+const llvm::Target& nvptx(const llvm::Triple& triple) {
+  static const llvm::Target* const kTarget = [&] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    llvm::cl::ParseCommandLineOptions(std::size(kTuning), kTuning);
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple, error);
+  }();
+  return *kTarget;
+}
+
+/// There is no C library, so a function called memcpy or sinf is whatever the program makes it.
+llvm::TargetLibraryInfoImpl no_library(const llvm::Triple& triple) {
+  llvm::TargetLibraryInfoImpl library(triple);
+  library.disableAllFunctions();
+  return library;
+}
+
+struct UnrollArrayLoops : llvm::PassInfoMixin<UnrollArrayLoops> {
+  static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
+    passes::unroll_array_loops(function);
+    return llvm::PreservedAnalyses::all();  // It changes only metadata.
+  }
+};
+
+}  // namespace
+
+BackEnd::BackEnd(const binary::Target& target, bool optimize) {
+  unsigned ptx = 0;
+  for (const auto& [driver, version] : kPtxOfDriver) {
+    if (driver <= target.driver_version) ptx = version;
+  }
+  require(ptx != 0, CL_BUILD_PROGRAM_FAILURE, "the driver must support CUDA 12.0 or later");
+  for (const auto& [architecture, oldest] : kPtxOfArchitecture) {
+    if (architecture <= target.compute_capability && oldest <= ptx) architecture_ = architecture;
+  }
+  require(architecture_ != 0, CL_BUILD_PROGRAM_FAILURE,
+          "the GPU must have compute capability 7.0 or later");
+
+  const llvm::Triple triple("nvptx64-nvidia-cuda");
+  machine_.reset(nvptx(triple).createTargetMachine(
+      triple, fmt::format("sm_{}", architecture_), fmt::format("+ptx{}", ptx), {}, std::nullopt,
+      std::nullopt, optimize ? llvm::CodeGenOptLevel::Aggressive : llvm::CodeGenOptLevel::Less));
+}
+
+BackEnd::~BackEnd() = default;
+
+void BackEnd::run(llvm::Module& module, std::string_view pipeline) {
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.CallGraphProfile = false;
+  llvm::PassBuilder builder(machine_.get(), tuning);
+  builder.registerPipelineParsingCallback(
+      [](llvm::StringRef name, llvm::FunctionPassManager& manager, auto) {
+        if (name != "culvert-unroll-array-loops") return false;
+        manager.addPass(UnrollArrayLoops());
+        return true;
+      });
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  functions.registerPass(
+      [&] { return llvm::TargetLibraryAnalysis(no_library(machine_->getTargetTriple())); });
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+
+  llvm::ModulePassManager manager;
+  if (llvm::Error error = builder.parsePassPipeline(manager, pipeline)) {
+    fail(CL_BUILD_PROGRAM_FAILURE, "internal error: {}", llvm::toString(std::move(error)));
+  }
+  manager.run(module, modules);
+}
+
+std::string BackEnd::emit_ptx(llvm::Module& module) {
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  llvm::legacy::PassManager manager;
+  manager.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine_->getTargetTriple())));
+  machine_->addPassesToEmitFile(manager, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+  manager.run(module);
+  return text.str().str();
+}
+
+}  // namespace culvert::compiler

@@ -1,0 +1,122 @@
+#include "lib/compiler/compiler.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Linker/Linker.h>
+
+#include "lib/compiler/front_end.hpp"
+#include "lib/compiler/lowering.hpp"
+#include "lib/compiler/unit_options.hpp"
+#include "lib/support/error.hpp"
+
+namespace culvert::compiler {
+namespace {
+
+using binary::Action;
+using binary::ProgramKind;
+using binary::Verdict;
+
+/// Puts LLVM's errors in the log. Its warnings, such as of a loop not unrolled, are of no use to
+/// whoever runs the program, and would make a clean build look unclean.
+class ErrorLog : public llvm::DiagnosticHandler {
+ public:
+  explicit ErrorLog(std::string& log) : log_(log) {}
+
+  bool handleDiagnostics(const llvm::DiagnosticInfo& diagnostic) override {
+    if (diagnostic.getSeverity() == llvm::DS_Error) {
+      llvm::raw_string_ostream stream(log_);
+      llvm::DiagnosticPrinterRawOStream printer(stream);
+      diagnostic.print(printer << "error: ");
+      stream << '\n';
+    }
+    return true;
+  }
+
+ private:
+  std::string& log_;
+};
+
+std::unique_ptr<llvm::Module> read_module(const binary::Program& program,
+                                          llvm::LLVMContext& context) {
+  auto module = llvm::parseBitcodeFile({program.bitcode, "program"}, context);
+  if (!module) {
+    fail(CL_INVALID_BINARY, "a program's bitcode cannot be read: {}",
+         llvm::toString(module.takeError()));
+  }
+  require((*module)->getTargetTriple().isSPIR() && !llvm::verifyModule(**module), CL_INVALID_BINARY,
+          "a program's bitcode is not valid");
+  return std::move(*module);
+}
+
+std::unique_ptr<llvm::Module> link_inputs(const binary::Job& job, const Options& options,
+                                          llvm::LLVMContext& context) {
+  require(!job.inputs.empty(), CL_INVALID_BINARY, "there is no program to link");
+  std::unique_ptr<llvm::Module> whole;
+  std::optional<llvm::Linker> linker;
+  for (const binary::Program& input : job.inputs) {
+    std::unique_ptr<llvm::Module> unit = read_module(input, context);
+    apply_link_options(*unit, options);
+    if (!whole) {
+      whole = std::move(unit);
+      linker.emplace(*whole);
+    } else if (linker->linkInModule(std::move(unit))) {
+      return nullptr;
+    }
+  }
+  if (options.create_library) record_library_options(*whole, options);
+  return whole;
+}
+
+std::unique_ptr<llvm::Module> translate(const binary::Job& job, const Options& options,
+                                        llvm::LLVMContext& context, binary::Outcome& outcome) {
+  require(job.language == binary::Language::opencl_c, CL_INVALID_BINARY, "SPIR-V is not supported");
+  std::unique_ptr<llvm::Module> unit = compile_source(job, options, context, outcome);
+  if (unit) record_compile_options(*unit, options);
+  return unit;
+}
+
+bool run(const binary::Job& job, binary::Outcome& outcome) {
+  Options options = parse_options(job.options, job.action);
+  options.line_info |= job.line_info;
+
+  llvm::LLVMContext context;
+  context.setDiagnosticHandler(std::make_unique<ErrorLog>(outcome.log));
+  context.setDiscardValueNames(!job.keep_ir);
+  const bool from_binaries = job.action == Action::link || job.action == Action::lower;
+  const std::unique_ptr<llvm::Module> module =
+      from_binaries ? link_inputs(job, options, context) : translate(job, options, context, outcome);
+  if (!module) return false;
+
+  binary::Program& program = outcome.program;
+  program.kind = job.action == Action::compile ? ProgramKind::object
+                 : options.create_library      ? ProgramKind::library
+                                               : ProgramKind::executable;
+  program.options = job.options;
+  llvm::raw_string_ostream bitcode(program.bitcode);
+  llvm::WriteBitcodeToFile(*module, bitcode);
+  if (program.kind != ProgramKind::executable) return true;
+  program.executable = lower(*module, job.target, job.keep_ir ? &outcome.ir : nullptr);
+  return program.executable.has_value();
+}
+
+}  // namespace
+
+binary::Outcome compile(const binary::Job& job) {
+  binary::Outcome outcome;
+  try {
+    outcome.verdict = run(job, outcome) ? Verdict::success : Verdict::failure;
+  } catch (const Error& error) {
+    outcome.verdict = error.code() == CL_INVALID_BUILD_OPTIONS ? Verdict::invalid_options
+                      : error.code() == CL_INVALID_BINARY      ? Verdict::invalid_input
+                                                               : Verdict::failure;
+    outcome.log += fmt::format("error: {}\n", error.what());
+  }
+  if (outcome.verdict != Verdict::success) outcome.program = {};
+  return outcome;
+}
+
+}  // namespace culvert::compiler

@@ -1,0 +1,93 @@
+#include "lib/compiler/lowering.hpp"
+
+#include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/Verifier.h>
+
+#include "lib/compiler/back_end.hpp"
+#include "lib/compiler/builtin_library.hpp"
+#include "lib/compiler/unit_options.hpp"
+#include "llvm-passes/passes.hpp"
+
+namespace culvert::compiler {
+namespace {
+
+/// Makes functions small before they are copied, and lets constants reach the lowerings.
+constexpr std::string_view kTidy = "globaldce,function(sroa,early-cse,simplifycfg)";
+
+/// The hardware has no vectors but pairs of halves, so lanes are best optimised one by one. Address
+/// spaces come early because alias analysis gains from them.
+constexpr std::string_view kOptimize =
+    "function(infer-address-spaces,scalarizer<min-bits=32>,instcombine<no-verify-fixpoint>,"
+    "loop-simplify,lcssa,loop(loop-rotate),culvert-unroll-array-loops),"
+    "default<O3>,function(infer-address-spaces)";
+
+/// Constructors are run at build time even when nothing is optimised.
+constexpr std::string_view kLeastOptimization = "globalopt,function(infer-address-spaces)";
+
+bool has_failed(const llvm::Module& module) {
+  return module.getContext().getDiagHandlerPtr()->HasErrors;
+}
+
+void verify(const llvm::Module& module) {
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (llvm::verifyModule(module, &stream)) {
+    module.getContext().emitError("internal error: lowering made invalid code: " + problems);
+  }
+}
+
+void set_denormal_mode(llvm::Module& module, bool flush) {
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.removeFnAttr("denormal-fp-math");
+    function.addFnAttr("denormal-fp-math-f32", flush ? "preserve-sign,preserve-sign" : "ieee,ieee");
+  }
+}
+
+}  // namespace
+
+std::optional<binary::Executable> lower(llvm::Module& module, const binary::Target& target,
+                                        std::string* ir) {
+  const UnitOptions options = unit_options(module);
+  BackEnd back_end(target, !options.unoptimized);
+  binary::Executable executable{.target = target, .assembler = options.assembler};
+
+  passes::describe_kernels(module, executable);
+  if (has_failed(module)) return std::nullopt;
+  passes::retarget(module);
+  passes::build_entries(module, executable);
+  passes::rename_symbols(module, executable);
+  back_end.run(module, kTidy);
+  link_builtins(module, {.architecture = back_end.architecture(),
+                         .flush_denormals = options.flush_denormals,
+                         .correctly_rounded = options.correctly_rounded,
+                         .relaxed_math = options.relaxed_math});
+  set_denormal_mode(module, options.flush_denormals);
+
+  passes::inline_functions(module);
+  back_end.run(module, kTidy);
+  passes::lower_work_items(module, executable);
+  passes::lower_address_queries(module);
+  passes::lower_printf(module, executable);
+  passes::classify_assembly(module);
+  passes::scope_restrict(module, executable);
+  back_end.run(module, options.unoptimized ? kLeastOptimization : kOptimize);
+
+  passes::check_definitions(module);
+  passes::relax_immediates(module);
+  passes::approximate_division(module);
+  passes::place_constants(module);
+  passes::lower_null_pointers(module);
+  passes::place_local_memory(module, executable);
+  passes::describe_effects(module, executable);
+  passes::append_hidden_arguments(module, executable);
+  if (!has_failed(module)) verify(module);
+  if (ir) llvm::raw_string_ostream(*ir) << module;
+  if (has_failed(module)) return std::nullopt;
+
+  executable.ptx = back_end.emit_ptx(module);
+  if (has_failed(module)) return std::nullopt;
+  return executable;
+}
+
+}  // namespace culvert::compiler

@@ -6,6 +6,7 @@
 
 #include <iterator>
 
+#include "lib/support/error.hpp"
 #include "lib/support/settings.hpp"
 
 namespace culvert {
@@ -37,6 +38,10 @@ void write_line(int descriptor, std::string_view message) noexcept {
 
 void log_line(std::string_view message) noexcept {
   if (log_descriptor() != kNowhere) write_line(log_descriptor(), message);
+}
+
+void log_current_failure() noexcept {
+  log_line(current_failure().message);
 }
 
 void report_line(std::string_view message) noexcept {

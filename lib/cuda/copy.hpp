@@ -1,0 +1,28 @@
+#pragma once
+
+// The copies and fills that go in a stream, and their twins for the host. Those that take a stream
+// need a Scope, return without waiting, and take no pageable place and at most one on the host.
+
+#include <span>
+
+#include "lib/cuda/place.hpp"
+#include "lib/cuda/stream.hpp"
+
+namespace culvert::cuda {
+
+void copy(Stream& stream, const Place& to, const Place& from, Extent extent);
+void copy_on_host(const Place& to, const Place& from, Extent extent) noexcept;
+
+/// Into the memory of the stream's device from another's.
+void copy_from_peer(Stream& stream, CUdeviceptr to, Context& peer, CUdeviceptr from,
+                    std::size_t size);
+
+/// The pattern's size is a power of two that divides both the address and `size`.
+void fill(Stream& stream, CUdeviceptr to, std::size_t size, std::span<const std::byte> pattern);
+void fill_on_host(std::byte* to, std::size_t size, std::span<const std::byte> pattern) noexcept;
+
+/// Starts moving managed memory to the stream's device, or to the host. It is only a hint.
+enum class Side : bool { device, host };
+void prefetch(Stream& stream, CUdeviceptr address, std::size_t size, Side side) noexcept;
+
+}  // namespace culvert::cuda

@@ -1,0 +1,93 @@
+#include "lib/cuda/gpu.hpp"
+
+#include "lib/cuda/janitor.hpp"
+#include "lib/support/backoff.hpp"
+#include "lib/support/settings.hpp"
+
+namespace culvert::cuda {
+namespace {
+
+constexpr std::uint64_t kCacheLife = 2'000'000'000;
+
+}  // namespace
+
+std::shared_ptr<Stream> Gpu::borrow_stream() {
+  {
+    const std::lock_guard lock(lists_mutex_);
+    if (!spare_streams_.empty()) {
+      std::shared_ptr<Stream> stream = std::move(spare_streams_.back());
+      spare_streams_.pop_back();
+      return stream;
+    }
+  }
+  return Stream::create(*this);
+}
+
+void Gpu::return_stream(std::shared_ptr<Stream> stream) noexcept {
+  const std::lock_guard lock(lists_mutex_);
+  or_log([&] { spare_streams_.push_back(std::move(stream)); });
+}
+
+void Gpu::release_later(std::function<void()> release) noexcept {
+  or_log([&] {
+    const std::lock_guard lock(lists_mutex_);
+    put_off_.push_back(std::move(release));
+  });
+  released();
+}
+
+void Gpu::released() noexcept {
+  const bool caching = settings().memory_cache && users_ > 0;
+  // Inside a Scope the caller may be halfway through a command, which idle() cannot see.
+  if (!caching && current() == nullptr && idle()) return free_unused_since(UINT64_MAX);
+  if (!tidy_planned_.exchange(true) && !or_log([&] { plan_tidying(*this); })) tidy_planned_ = false;
+}
+
+void Gpu::wait_for_streams() {
+  for (const auto& stream : streams()) {
+    const Sequence last = stream->last_issued();
+    if (stream->poll(last) == Progress::pending) stream->fence(last)->settle();
+  }
+}
+
+void Gpu::relieve() {
+  free_unused_since(UINT64_MAX);
+}
+
+void Gpu::remove_user() noexcept {
+  if (--users_ > 0) return;
+  clock_.rest();
+  {
+    const std::lock_guard lock(lists_mutex_);
+    spare_streams_.clear();
+  }
+  released();
+}
+
+bool Gpu::tidy() noexcept {
+  if (!idle()) return true;
+  const bool caching = settings().memory_cache && users_ > 0;
+  free_unused_since(caching ? host_time() - kCacheLife : UINT64_MAX);
+
+  tidy_planned_ = false;
+  const std::lock_guard lock(lists_mutex_);
+  const bool more = !put_off_.empty() || device_memory_.cached_bytes() > 0 ||
+                    pinned_memory_.cached_bytes() > 0 || managed_memory_.cached_bytes() > 0;
+  return more && !tidy_planned_.exchange(true);
+}
+
+void Gpu::free_unused_since(std::uint64_t time) noexcept {
+  const std::lock_guard freeing(freeing_mutex_);
+  std::vector<std::function<void()>> releases;
+  {
+    const std::lock_guard lock(lists_mutex_);
+    releases.swap(put_off_);
+  }
+  // Since the caller last looked, one more thing may have been used and put off.
+  if (!releases.empty()) or_log([&] { wait_for_streams(); });
+  for (const auto& release : releases) clean_up(release);
+  for (Pool* pool : {&device_memory_, &pinned_memory_, &managed_memory_}) pool->trim(time);
+  if (users_ == 0) free_spare_events();
+}
+
+}  // namespace culvert::cuda

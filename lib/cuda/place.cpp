@@ -1,0 +1,29 @@
+#include "lib/cuda/place.hpp"
+
+#include <iterator>
+
+namespace culvert::cuda {
+
+Place classify(const void* pointer, std::size_t size) noexcept {
+  Place place = pageable_place(pointer);
+  unsigned type = 0;
+  unsigned managed = 0;
+  CUdeviceptr start = 0;
+  std::size_t length = 0;
+  CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                 CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                 CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  void* answers[] = {&type, &managed, &start, &length};
+  const CUresult result =
+      driver().cuPointerGetAttributes.attempt(std::size(asked), asked, answers, place.address);
+  // A range that is pinned only in part must be treated as if none of it were.
+  const bool known = result == CUDA_SUCCESS && type != 0 && place.address >= start &&
+                     place.address - start + size <= length;
+  if (known) {
+    place.kind =
+        type == CU_MEMORYTYPE_HOST && managed == 0 ? Place::Kind::pinned : Place::Kind::device;
+  }
+  return place;
+}
+
+}  // namespace culvert::cuda

@@ -1,0 +1,67 @@
+#pragma once
+
+// Every function of the CUDA driver that Culvert calls, as X(name, version, suffix). The version
+// picks the signature from cudaTypedefs.h, and the suffix the symbol that has it. Both are those of
+// CUDA 12.0, whatever a newer cuda.h renames.
+
+// clang-format off
+#define CULVERT_CUDA_SYMBOLS(X) \
+  X(cuInit, 2000, "") \
+  X(cuDriverGetVersion, 2020, "") \
+  X(cuGetErrorName, 6000, "") \
+  X(cuGetErrorString, 6000, "") \
+  \
+  X(cuDeviceGet, 2000, "") \
+  X(cuDeviceGetCount, 2000, "") \
+  X(cuDeviceGetName, 2000, "") \
+  X(cuDeviceGetUuid, 11040, "_v2") \
+  X(cuDeviceGetAttribute, 2000, "") \
+  X(cuDeviceTotalMem, 3020, "_v2") \
+  X(cuDeviceCanAccessPeer, 4000, "") \
+  \
+  X(cuDevicePrimaryCtxRetain, 7000, "") \
+  X(cuCtxPushCurrent, 4000, "_v2") \
+  X(cuCtxPopCurrent, 4000, "_v2") \
+  X(cuCtxGetId, 12000, "") \
+  X(cuCtxGetLimit, 3010, "") \
+  X(cuCtxSetLimit, 3010, "") \
+  X(cuCtxGetStreamPriorityRange, 5050, "") \
+  X(cuCtxEnablePeerAccess, 4000, "") \
+  \
+  X(cuStreamCreateWithPriority, 5050, "") \
+  X(cuStreamDestroy, 4000, "_v2") \
+  X(cuStreamQuery, 2000, "") \
+  X(cuStreamWaitEvent, 3020, "") \
+  X(cuEventCreate, 2000, "") \
+  X(cuEventDestroy, 4000, "_v2") \
+  X(cuEventRecord, 2000, "") \
+  X(cuEventQuery, 2000, "") \
+  X(cuEventSynchronize, 2000, "") \
+  X(cuEventElapsedTime, 2000, "") \
+  \
+  X(cuMemGetInfo, 3020, "_v2") \
+  X(cuMemAlloc, 3020, "_v2") \
+  X(cuMemAllocManaged, 6000, "") \
+  X(cuMemFree, 3020, "_v2") \
+  X(cuMemHostAlloc, 2020, "") \
+  X(cuMemFreeHost, 2000, "") \
+  X(cuMemPrefetchAsync, 8000, "") \
+  X(cuPointerGetAttributes, 7000, "") \
+  X(cuMemcpyHtoDAsync, 3020, "_v2") \
+  X(cuMemcpyDtoHAsync, 3020, "_v2") \
+  X(cuMemcpyDtoDAsync, 3020, "_v2") \
+  X(cuMemcpyPeerAsync, 4000, "") \
+  X(cuMemcpy3DAsync, 3020, "_v2") \
+  X(cuMemsetD8Async, 3020, "") \
+  X(cuMemsetD16Async, 3020, "") \
+  X(cuMemsetD32Async, 3020, "") \
+  X(cuMemsetD2D32Async, 3020, "") \
+  \
+  X(cuModuleLoadData, 2000, "") \
+  X(cuModuleLoadDataEx, 2010, "") \
+  X(cuModuleUnload, 2000, "") \
+  X(cuModuleGetFunction, 2000, "") \
+  X(cuFuncGetAttribute, 2020, "") \
+  X(cuFuncSetAttribute, 9000, "") \
+  X(cuLaunchKernel, 4000, "")
+// clang-format on

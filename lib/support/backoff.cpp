@@ -1,0 +1,46 @@
+#include "lib/support/backoff.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "lib/support/settings.hpp"
+
+namespace culvert {
+namespace {
+
+constexpr std::uint64_t kYieldAfter = 30'000;
+constexpr std::uint64_t kLinger = 200'000;
+constexpr std::uint64_t kShortestNap = 1'000;
+constexpr std::uint64_t kLongestNap = 1'000'000;
+constexpr std::uint64_t kNapShare = 128;
+
+bool keep_spinning(std::uint64_t waited) noexcept {
+  if (waited / 1000 >= settings().spin_microseconds) return false;
+  // The thread that we wait for may need this very core.
+  if (waited > kYieldAfter) std::this_thread::yield();
+  return true;
+}
+
+}  // namespace
+
+std::uint64_t host_time() noexcept {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
+}
+
+std::chrono::nanoseconds Backoff::next_nap() const noexcept {
+  const std::uint64_t waited = host_time() - start_;
+  if (keep_spinning(waited)) return {};
+  return std::chrono::nanoseconds(std::clamp(waited / kNapShare, kShortestNap, kLongestNap));
+}
+
+void Backoff::pause() const noexcept {
+  std::this_thread::sleep_for(next_nap());
+}
+
+bool keep_lingering(std::uint64_t since) noexcept {
+  const std::uint64_t waited = host_time() - since;
+  return waited < kLinger && keep_spinning(waited);
+}
+
+}  // namespace culvert

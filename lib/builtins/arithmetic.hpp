@@ -4,9 +4,9 @@
 
 #include "lib/builtins/types.hpp"
 
-#define ELEMENTWISE(name, operation)                        \
-  template <typename T, typename... Rest>                   \
-  inline T name(T x, Rest... rest) {                        \
+#define ELEMENTWISE(name, operation)                         \
+  template <typename T, typename... Rest>                    \
+  inline T name(T x, Rest... rest) {                         \
     return __builtin_elementwise_##operation(x, T(rest)...); \
   }
 

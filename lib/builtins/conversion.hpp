@@ -18,13 +18,13 @@ namespace ptx {
 template <typename To, typename From>
 struct Convert;
 
-#define CONVERSION(To, From, name)         \
-  template <>                              \
-  struct Convert<To, From> {               \
-    static To rte(From) NVVM(name ".rn");  \
-    static To rtz(From) NVVM(name ".rz");  \
-    static To rtp(From) NVVM(name ".rp");  \
-    static To rtn(From) NVVM(name ".rm");  \
+#define CONVERSION(To, From, name)        \
+  template <>                             \
+  struct Convert<To, From> {              \
+    static To rte(From) NVVM(name ".rn"); \
+    static To rtz(From) NVVM(name ".rz"); \
+    static To rtp(From) NVVM(name ".rp"); \
+    static To rtn(From) NVVM(name ".rm"); \
   }
 
 CONVERSION(int, float, "f2i");
@@ -45,11 +45,11 @@ CONVERSION(double, ulong, "ull2d");
 
 #undef CONVERSION
 
-#define TO_HALF(name, rounding)                                       \
-  static half name(float x) {                                         \
-    ushort bits;                                                      \
-    asm("cvt." rounding ".f16.f32 %0, %1;" : "=r"(bits) : "r"(x));    \
-    return as_half(bits);                                             \
+#define TO_HALF(name, rounding)                                    \
+  static half name(float x) {                                      \
+    ushort bits;                                                   \
+    asm("cvt." rounding ".f16.f32 %0, %1;" : "=r"(bits) : "r"(x)); \
+    return as_half(bits);                                          \
   }
 
 template <>
@@ -85,7 +85,8 @@ inline To convert(From x) {
     using Source = decltype(x + 0.0f);
     using Result = decltype(+To());
     return To(ptx::convert<Result, kRounding>(Source(x)));
-  } else if constexpr (kRounding == Rounding::rte || sizeof(From) + !kIsFloating<From> <= sizeof(To)) {
+  } else if constexpr (kRounding == Rounding::rte ||
+                       sizeof(From) + !kIsFloating<From> <= sizeof(To)) {
     return To(x);
   } else if constexpr (__is_same(To, half) && !__is_same(From, float)) {
     // Two roundings in the same direction give the same as one.
@@ -98,8 +99,10 @@ inline To convert(From x) {
 template <typename To, Rounding kRounding = Rounding::rtz, typename From>
 inline To convert_sat(From x) {
   if constexpr (!kIsFloating<From>) {
-    constexpr long low = long(kLowest<To>) > long(kLowest<From>) ? long(kLowest<To>) : long(kLowest<From>);
-    constexpr ulong high = ulong(kHighest<To>) < ulong(kHighest<From>) ? ulong(kHighest<To>) : ulong(kHighest<From>);
+    constexpr long low =
+        long(kLowest<To>) > long(kLowest<From>) ? long(kLowest<To>) : long(kLowest<From>);
+    constexpr ulong high =
+        ulong(kHighest<To>) < ulong(kHighest<From>) ? ulong(kHighest<To>) : ulong(kHighest<From>);
     return To(clamp(x, From(low), From(high)));
   } else if constexpr (sizeof(To) < sizeof(int)) {
     return convert_sat<To>(convert_sat<int, kRounding>(x));

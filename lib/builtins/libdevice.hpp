@@ -2,15 +2,15 @@
 
 // The functions of NVIDIA's libdevice that the library builds on, overloaded for float and double.
 
-#define DECLARE_UNARY(name)                     \
+#define DECLARE_UNARY(name)                 \
   float name(float) asm("__nv_" #name "f"); \
   double name(double) asm("__nv_" #name)
 
-#define DECLARE_BINARY(name)                           \
+#define DECLARE_BINARY(name)                       \
   float name(float, float) asm("__nv_" #name "f"); \
   double name(double, double) asm("__nv_" #name)
 
-#define DECLARE_PAIR(name)                                     \
+#define DECLARE_PAIR(name)                                 \
   void name(float, float*, float*) asm("__nv_" #name "f"); \
   void name(double, double*, double*) asm("__nv_" #name)
 

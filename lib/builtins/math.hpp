@@ -25,16 +25,36 @@ inline double divide(double x, double y) {
 // Functions on the special-function unit. The errors are those of -cl-unsafe-math-optimizations.
 namespace fast {
 
-inline float sin(float x) { return ptx::sin(x); }
-inline float cos(float x) { return ptx::cos(x); }
-inline float tan(float x) { return ptx::sin(x) * ptx::reciprocal(ptx::cos(x)); }
-inline float exp(float x) { return ptx::exp2(x * M_LOG2E_F); }
-inline float exp2(float x) { return ptx::exp2(x); }
-inline float exp10(float x) { return ptx::exp2(x * float(M_LN10 / M_LN2)); }
-inline float log(float x) { return ptx::log2(x) * M_LN2_F; }
-inline float log2(float x) { return ptx::log2(x); }
-inline float log10(float x) { return ptx::log2(x) * float(M_LN2 / M_LN10); }
-inline float powr(float x, float y) { return ptx::exp2(y * ptx::log2(x)); }
+inline float sin(float x) {
+  return ptx::sin(x);
+}
+inline float cos(float x) {
+  return ptx::cos(x);
+}
+inline float tan(float x) {
+  return ptx::sin(x) * ptx::reciprocal(ptx::cos(x));
+}
+inline float exp(float x) {
+  return ptx::exp2(x * M_LOG2E_F);
+}
+inline float exp2(float x) {
+  return ptx::exp2(x);
+}
+inline float exp10(float x) {
+  return ptx::exp2(x * float(M_LN10 / M_LN2));
+}
+inline float log(float x) {
+  return ptx::log2(x) * M_LN2_F;
+}
+inline float log2(float x) {
+  return ptx::log2(x);
+}
+inline float log10(float x) {
+  return ptx::log2(x) * float(M_LN2 / M_LN10);
+}
+inline float powr(float x, float y) {
+  return ptx::exp2(y * ptx::log2(x));
+}
 
 }  // namespace fast
 

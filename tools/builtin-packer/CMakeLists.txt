@@ -1,5 +1,4 @@
-# It runs only during the build, so the shared LLVM serves. It takes the one pass that it needs as
-# a source, so that a change to another pass does not repack the library.
+# It runs only during the build, so the shared LLVM serves.
 add_executable(culvert_builtin_packer main.cpp)
 target_link_libraries(culvert_builtin_packer PRIVATE culvert_retarget llvm_headers LLVM)
 set_target_properties(culvert_builtin_packer PROPERTIES

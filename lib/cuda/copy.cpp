@@ -17,6 +17,12 @@ bool is_packed(const Place& place, const Extent& extent) {
          (extent.slices == 1 || place.slice_pitch == extent.bytes * extent.rows);
 }
 
+/// CUDA counts a slice in rows.
+bool has_whole_rows(const Place& place, const Extent& extent) {
+  return place.kind == Place::Kind::array || extent.rows == 1 || extent.slices == 1 ||
+         place.slice_pitch % place.row_pitch == 0;
+}
+
 template <typename CopyRow>
 void for_each_row(const Place& to, const Place& from, Extent extent, const CopyRow& copy_row) {
   if (is_packed(to, extent) && is_packed(from, extent)) extent = {extent.volume()};
@@ -113,13 +119,19 @@ void repeat(std::size_t filled, std::size_t size, const CopyFromStart& copy_from
 
 void copy(Stream& stream, const Place& to, const Place& from, Extent extent) {
   const bool linear = is_packed(to, extent) && is_packed(from, extent);
-  if (!linear && std::max(describe_side(to, extent).pitch, describe_side(from, extent).pitch) <=
-                     kLargestPitch) {
-    return copy_box(stream, to, from, extent);
+  const std::size_t pitch =
+      std::max(describe_side(to, extent).pitch, describe_side(from, extent).pitch);
+  if (linear || pitch > kLargestPitch) {
+    for_each_row(to, from, extent, [&](const Place& row_to, const Place& row_from, auto size) {
+      copy_row(stream, row_to, row_from, size);
+    });
+  } else if (has_whole_rows(to, extent) && has_whole_rows(from, extent)) {
+    copy_box(stream, to, from, extent);
+  } else {
+    for (std::size_t slice = 0; slice < extent.slices; ++slice) {
+      copy_box(stream, to.moved(0, 0, slice), from.moved(0, 0, slice), {extent.bytes, extent.rows});
+    }
   }
-  for_each_row(to, from, extent, [&](const Place& row_to, const Place& row_from, std::size_t size) {
-    copy_row(stream, row_to, row_from, size);
-  });
 }
 
 void copy_on_host(const Place& to, const Place& from, Extent extent) noexcept {

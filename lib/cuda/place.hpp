@@ -30,7 +30,7 @@ struct Place {
   Kind kind = Kind::device;
   CUdeviceptr address = 0;
   std::size_t row_pitch = 0;    ///< Unused if there is one row in all.
-  std::size_t slice_pitch = 0;  ///< A multiple of the row pitch; unused if there is one slice.
+  std::size_t slice_pitch = 0;  ///< Unused if there is one slice.
   CUarray array = nullptr;
   std::array<std::size_t, 3> origin{};  ///< In an array, with x in bytes.
 

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "icd/device.hpp"
+#include "icd/handles.hpp"
+#include "icd/properties.hpp"
+
+using namespace culvert;
+using namespace culvert::icd;
+
+namespace {
+
+/// A buffer's copies are tracked in the bits of one word, one of which is the host's.
+constexpr std::size_t kMostDevices = 63;
+
+std::vector<cl_context_properties> checked_properties(const cl_context_properties* list) {
+  return read_properties(list, CL_INVALID_PROPERTY, [](auto name, auto value) {
+    switch (name) {
+      case CL_CONTEXT_PLATFORM:
+        unwrap_as<Platform>(reinterpret_cast<cl_platform_id>(value));
+        return true;
+      case CL_CONTEXT_INTEROP_USER_SYNC:
+        require(value == CL_TRUE || value == CL_FALSE, CL_INVALID_PROPERTY,
+                "CL_CONTEXT_INTEROP_USER_SYNC is {}, which is not a cl_bool", value);
+        return true;
+      default: return false;
+    }
+  });
+}
+
+Ref<Context> create_context(std::vector<cl_context_properties> properties,
+                            std::vector<Device*> devices, Context::Notify notify, void* user_data) {
+  require(notify != nullptr || user_data == nullptr, CL_INVALID_VALUE,
+          "user_data is given without a callback");
+  require(devices.size() <= kMostDevices, CL_OUT_OF_RESOURCES,
+          "a context has at most {} devices, not {}", kMostDevices, devices.size());
+  try {
+    return make_ref<Context>(std::move(devices), std::move(properties), notify, user_data);
+  } catch (const Error& error) {
+    fail(CL_OUT_OF_RESOURCES, "{}", error.what());
+  }
+}
+
+void describe_context(const Context& context, cl_context_info name, const Info& info) {
+  const std::span devices = context.devices();
+  switch (name) {
+    case CL_CONTEXT_REFERENCE_COUNT: return info.value<cl_uint>(context.reference_count());
+    case CL_CONTEXT_NUM_DEVICES: return info.value<cl_uint>(devices.size());
+    case CL_CONTEXT_DEVICES:
+      return info.array(std::vector<cl_device_id>(devices.begin(), devices.end()));
+    case CL_CONTEXT_PROPERTIES: return info.array(context.properties());
+    default: unknown_query(name);
+  }
+}
+
+}  // namespace
+
+cl_context clCreateContext(const cl_context_properties* list, cl_uint device_count,
+                           const cl_device_id* device_handles, Context::Notify notify,
+                           void* user_data, cl_int* errcode_ret) {
+  return entry(errcode_ret, [&] {
+    auto properties = checked_properties(list);
+    require(device_handles != nullptr && device_count > 0, CL_INVALID_VALUE, "no device is given");
+    std::vector<Device*> devices;
+    for (cl_device_id handle : std::span(device_handles, device_count)) {
+      Device* device = &unwrap(handle);
+      if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
+    }
+    return create_context(std::move(properties), std::move(devices), notify, user_data);
+  });
+}
+
+cl_context clCreateContextFromType(const cl_context_properties* list, cl_device_type type,
+                                   Context::Notify notify, void* user_data, cl_int* errcode_ret) {
+  return entry(errcode_ret, [&] {
+    auto properties = checked_properties(list);
+    return create_context(std::move(properties), devices_of_type(Platform::instance(), type),
+                          notify, user_data);
+  });
+}
+
+cl_int clRetainContext(cl_context context) {
+  return entry([&] { unwrap(context).retain(); });
+}
+
+cl_int clReleaseContext(cl_context context) {
+  return entry([&] { unwrap(context).release(); });
+}
+
+cl_int clGetContextInfo(cl_context context, cl_context_info name, size_t size, void* value,
+                        size_t* size_ret) {
+  return entry([&] { describe_context(unwrap(context), name, {size, value, size_ret}); });
+}
+
+cl_int clSetContextDestructorCallback(cl_context handle,
+                                      void(CL_CALLBACK* callback)(cl_context, void*),
+                                      void* user_data) {
+  return entry([&] {
+    Context& context = unwrap(handle);
+    require(callback != nullptr, CL_INVALID_VALUE, "the callback is null");
+    context.destructor_callbacks().add([=] { callback(handle, user_data); });
+  });
+}

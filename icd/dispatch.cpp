@@ -1,0 +1,207 @@
+#include "icd/dispatch.hpp"
+
+#include <tuple>
+
+#include "icd/entry.hpp"
+
+// After our own header, which selects the versions that it declares.
+#include <CL/cl_icd.h>
+
+namespace culvert::icd {
+namespace {
+
+template <typename Slot>
+struct Refusal;
+
+/// Answers a call of an extension that Culvert does not have, whatever its signature.
+template <typename Result, typename... Parameters>
+struct Refusal<Result(CL_API_CALL*)(Parameters...)> {
+  static Result CL_API_CALL answer(Parameters... arguments) {
+    const cl_int code = entry([] { fail(CL_INVALID_OPERATION, "it is not supported"); },
+                              "a function of an extension");
+    if constexpr (std::is_pointer_v<Result>) {
+      cl_int* errcode_ret = std::get<sizeof...(Parameters) - 1>(std::tuple(arguments...));
+      if (errcode_ret != nullptr) *errcode_ret = code;
+      return nullptr;
+    } else {
+      ((void)arguments, ...);
+      return code;
+    }
+  }
+};
+
+template <typename Slot>
+void refuse(Slot& slot) {
+  if constexpr (std::is_function_v<std::remove_pointer_t<Slot>>) {
+    slot = Refusal<Slot>::answer;
+  } else {
+    // The headers leave a slot untyped when its function exists only on Windows.
+    slot = reinterpret_cast<Slot>(Refusal<cl_int(CL_API_CALL*)()>::answer);
+  }
+}
+
+cl_icd_dispatch make_table() {
+  cl_icd_dispatch table{};
+#define CULVERT_SERVE(name) table.name = name
+  CULVERT_SERVE(clGetPlatformIDs);
+  CULVERT_SERVE(clGetPlatformInfo);
+  CULVERT_SERVE(clGetDeviceIDs);
+  CULVERT_SERVE(clGetDeviceInfo);
+  CULVERT_SERVE(clCreateContext);
+  CULVERT_SERVE(clCreateContextFromType);
+  CULVERT_SERVE(clRetainContext);
+  CULVERT_SERVE(clReleaseContext);
+  CULVERT_SERVE(clGetContextInfo);
+  CULVERT_SERVE(clCreateCommandQueue);
+  CULVERT_SERVE(clRetainCommandQueue);
+  CULVERT_SERVE(clReleaseCommandQueue);
+  CULVERT_SERVE(clGetCommandQueueInfo);
+  CULVERT_SERVE(clCreateBuffer);
+  CULVERT_SERVE(clRetainMemObject);
+  CULVERT_SERVE(clReleaseMemObject);
+  CULVERT_SERVE(clGetMemObjectInfo);
+  CULVERT_SERVE(clUnloadCompiler);
+  CULVERT_SERVE(clWaitForEvents);
+  CULVERT_SERVE(clGetEventInfo);
+  CULVERT_SERVE(clRetainEvent);
+  CULVERT_SERVE(clReleaseEvent);
+  CULVERT_SERVE(clGetEventProfilingInfo);
+  CULVERT_SERVE(clFlush);
+  CULVERT_SERVE(clFinish);
+  CULVERT_SERVE(clEnqueueReadBuffer);
+  CULVERT_SERVE(clEnqueueWriteBuffer);
+  CULVERT_SERVE(clEnqueueCopyBuffer);
+  CULVERT_SERVE(clEnqueueMapBuffer);
+  CULVERT_SERVE(clEnqueueUnmapMemObject);
+  CULVERT_SERVE(clEnqueueNativeKernel);
+  CULVERT_SERVE(clEnqueueMarker);
+  CULVERT_SERVE(clEnqueueWaitForEvents);
+  CULVERT_SERVE(clEnqueueBarrier);
+  CULVERT_SERVE(clGetExtensionFunctionAddress);
+  CULVERT_SERVE(clSetEventCallback);
+  CULVERT_SERVE(clCreateSubBuffer);
+  CULVERT_SERVE(clSetMemObjectDestructorCallback);
+  CULVERT_SERVE(clCreateUserEvent);
+  CULVERT_SERVE(clSetUserEventStatus);
+  CULVERT_SERVE(clEnqueueReadBufferRect);
+  CULVERT_SERVE(clEnqueueWriteBufferRect);
+  CULVERT_SERVE(clEnqueueCopyBufferRect);
+  CULVERT_SERVE(clCreateSubDevices);
+  CULVERT_SERVE(clRetainDevice);
+  CULVERT_SERVE(clReleaseDevice);
+  CULVERT_SERVE(clUnloadPlatformCompiler);
+  CULVERT_SERVE(clEnqueueFillBuffer);
+  CULVERT_SERVE(clEnqueueMigrateMemObjects);
+  CULVERT_SERVE(clEnqueueMarkerWithWaitList);
+  CULVERT_SERVE(clEnqueueBarrierWithWaitList);
+  CULVERT_SERVE(clGetExtensionFunctionAddressForPlatform);
+  CULVERT_SERVE(clCreateCommandQueueWithProperties);
+  CULVERT_SERVE(clCreatePipe);
+  CULVERT_SERVE(clGetPipeInfo);
+  CULVERT_SERVE(clSVMAlloc);
+  CULVERT_SERVE(clSVMFree);
+  CULVERT_SERVE(clEnqueueSVMFree);
+  CULVERT_SERVE(clEnqueueSVMMemcpy);
+  CULVERT_SERVE(clEnqueueSVMMemFill);
+  CULVERT_SERVE(clEnqueueSVMMap);
+  CULVERT_SERVE(clEnqueueSVMUnmap);
+  CULVERT_SERVE(clEnqueueSVMMigrateMem);
+  CULVERT_SERVE(clGetDeviceAndHostTimer);
+  CULVERT_SERVE(clGetHostTimer);
+  CULVERT_SERVE(clSetDefaultDeviceCommandQueue);
+  CULVERT_SERVE(clCreateBufferWithProperties);
+  CULVERT_SERVE(clSetContextDestructorCallback);
+#undef CULVERT_SERVE
+
+  refuse(table.clSetCommandQueueProperty);
+  refuse(table.clCreateImage2D);
+  refuse(table.clCreateImage3D);
+  refuse(table.clGetSupportedImageFormats);
+  refuse(table.clGetImageInfo);
+  refuse(table.clCreateSampler);
+  refuse(table.clRetainSampler);
+  refuse(table.clReleaseSampler);
+  refuse(table.clGetSamplerInfo);
+  refuse(table.clCreateProgramWithSource);
+  refuse(table.clCreateProgramWithBinary);
+  refuse(table.clRetainProgram);
+  refuse(table.clReleaseProgram);
+  refuse(table.clBuildProgram);
+  refuse(table.clGetProgramInfo);
+  refuse(table.clGetProgramBuildInfo);
+  refuse(table.clCreateKernel);
+  refuse(table.clCreateKernelsInProgram);
+  refuse(table.clRetainKernel);
+  refuse(table.clReleaseKernel);
+  refuse(table.clSetKernelArg);
+  refuse(table.clGetKernelInfo);
+  refuse(table.clGetKernelWorkGroupInfo);
+  refuse(table.clEnqueueReadImage);
+  refuse(table.clEnqueueWriteImage);
+  refuse(table.clEnqueueCopyImage);
+  refuse(table.clEnqueueCopyImageToBuffer);
+  refuse(table.clEnqueueCopyBufferToImage);
+  refuse(table.clEnqueueMapImage);
+  refuse(table.clEnqueueNDRangeKernel);
+  refuse(table.clEnqueueTask);
+  refuse(table.clCreateFromGLBuffer);
+  refuse(table.clCreateFromGLTexture2D);
+  refuse(table.clCreateFromGLTexture3D);
+  refuse(table.clCreateFromGLRenderbuffer);
+  refuse(table.clGetGLObjectInfo);
+  refuse(table.clGetGLTextureInfo);
+  refuse(table.clEnqueueAcquireGLObjects);
+  refuse(table.clEnqueueReleaseGLObjects);
+  refuse(table.clGetGLContextInfoKHR);
+  refuse(table.clGetDeviceIDsFromD3D10KHR);
+  refuse(table.clCreateFromD3D10BufferKHR);
+  refuse(table.clCreateFromD3D10Texture2DKHR);
+  refuse(table.clCreateFromD3D10Texture3DKHR);
+  refuse(table.clEnqueueAcquireD3D10ObjectsKHR);
+  refuse(table.clEnqueueReleaseD3D10ObjectsKHR);
+  refuse(table.clCreateSubDevicesEXT);
+  refuse(table.clRetainDeviceEXT);
+  refuse(table.clReleaseDeviceEXT);
+  refuse(table.clCreateEventFromGLsyncKHR);
+  refuse(table.clCreateImage);
+  refuse(table.clCreateProgramWithBuiltInKernels);
+  refuse(table.clCompileProgram);
+  refuse(table.clLinkProgram);
+  refuse(table.clGetKernelArgInfo);
+  refuse(table.clEnqueueFillImage);
+  refuse(table.clCreateFromGLTexture);
+  refuse(table.clGetDeviceIDsFromD3D11KHR);
+  refuse(table.clCreateFromD3D11BufferKHR);
+  refuse(table.clCreateFromD3D11Texture2DKHR);
+  refuse(table.clCreateFromD3D11Texture3DKHR);
+  refuse(table.clCreateFromDX9MediaSurfaceKHR);
+  refuse(table.clEnqueueAcquireD3D11ObjectsKHR);
+  refuse(table.clEnqueueReleaseD3D11ObjectsKHR);
+  refuse(table.clGetDeviceIDsFromDX9MediaAdapterKHR);
+  refuse(table.clEnqueueAcquireDX9MediaSurfacesKHR);
+  refuse(table.clEnqueueReleaseDX9MediaSurfacesKHR);
+  refuse(table.clCreateFromEGLImageKHR);
+  refuse(table.clEnqueueAcquireEGLObjectsKHR);
+  refuse(table.clEnqueueReleaseEGLObjectsKHR);
+  refuse(table.clCreateEventFromEGLSyncKHR);
+  refuse(table.clCreateSamplerWithProperties);
+  refuse(table.clSetKernelArgSVMPointer);
+  refuse(table.clSetKernelExecInfo);
+  refuse(table.clGetKernelSubGroupInfoKHR);
+  refuse(table.clCloneKernel);
+  refuse(table.clCreateProgramWithIL);
+  refuse(table.clGetKernelSubGroupInfo);
+  refuse(table.clSetProgramReleaseCallback);
+  refuse(table.clSetProgramSpecializationConstant);
+  refuse(table.clCreateImageWithProperties);
+  return table;
+}
+
+}  // namespace
+
+void install_dispatch_table() {
+  static const cl_icd_dispatch table = make_table();
+  [[maybe_unused]] static const void* const installed = runtime::dispatch_table = &table;
+}
+
+}  // namespace culvert::icd

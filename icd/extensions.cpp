@@ -1,0 +1,45 @@
+// Finding an extension's functions by name.
+
+#include <string_view>
+
+#include "icd/handles.hpp"
+
+using namespace culvert;
+using namespace culvert::icd;
+
+namespace {
+
+void* find_function(const char* name) {
+  struct Named {
+    std::string_view name;
+    void* address;
+  };
+  const auto named = [](std::string_view text, auto* function) {
+    return Named{text, reinterpret_cast<void*>(function)};
+  };
+#define CULVERT_OFFER(function) named(#function, function)
+  const Named functions[] = {
+      CULVERT_OFFER(clIcdGetPlatformIDsKHR),
+      CULVERT_OFFER(clGetPlatformInfo),
+      CULVERT_OFFER(clCreateBufferNV),
+      named("clCreateCommandQueueWithPropertiesKHR", clCreateCommandQueueWithProperties),
+  };
+#undef CULVERT_OFFER
+  for (const Named& function : functions) {
+    if (name != nullptr && function.name == name) return function.address;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+CULVERT_EXPORT void* clGetExtensionFunctionAddress(const char* name) {
+  return find_function(name);
+}
+
+void* clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char* name) {
+  return entry(nullptr, [&] {
+    unwrap_as<Platform>(platform);
+    return find_function(name);
+  });
+}

@@ -1,0 +1,50 @@
+#include "icd/identity.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/support/version.hpp"
+
+namespace culvert::icd {
+namespace {
+
+std::vector<cl_name_version> list_features(bool language_features) {
+  std::vector<cl_name_version> list;
+  for (const binary::Feature& feature : binary::features()) {
+    if ((feature.kind == binary::Feature::Kind::language_feature) != language_features) continue;
+    list.push_back(
+        name_version(feature.name, CL_MAKE_VERSION(feature.major, feature.minor, feature.patch)));
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string version_string() {
+  return fmt::format("OpenCL {}.{} CUDA Culvert {}", CL_VERSION_MAJOR(kOpenClVersion),
+                     CL_VERSION_MINOR(kOpenClVersion), version());
+}
+
+cl_name_version name_version(std::string_view name, cl_version version) {
+  cl_name_version entry{version, {}};
+  name.copy(entry.name, sizeof entry.name - 1);
+  return entry;
+}
+
+std::vector<cl_name_version> extension_list() {
+  return list_features(false);
+}
+
+std::vector<cl_name_version> language_feature_list() {
+  return list_features(true);
+}
+
+std::string extension_string() {
+  std::string text;
+  for (const cl_name_version& extension : extension_list()) {
+    if (!text.empty()) text += ' ';
+    text += extension.name;
+  }
+  return text;
+}
+
+}  // namespace culvert::icd

@@ -1,0 +1,24 @@
+#pragma once
+
+// What the platform and its devices say that they are and have.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/binary/features.hpp"
+#include "lib/support/opencl.hpp"
+
+namespace culvert::icd {
+
+inline constexpr cl_version kOpenClVersion = CL_MAKE_VERSION(3, 0, 0);
+
+/// Such as "OpenCL 3.0 CUDA Culvert 0.1.0". Some programs cannot read one that ends at the number.
+std::string version_string();
+
+cl_name_version name_version(std::string_view name, cl_version version);
+std::vector<cl_name_version> extension_list();
+std::vector<cl_name_version> language_feature_list();
+std::string extension_string();
+
+}  // namespace culvert::icd

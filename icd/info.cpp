@@ -1,0 +1,30 @@
+#include "icd/info.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace culvert::icd {
+
+void* Info::reserve(std::size_t size) const {
+  require(value_ == nullptr || capacity_ >= size, CL_INVALID_VALUE,
+          "the answer takes {} bytes, but param_value_size is {}", size, capacity_);
+  if (size_ret_ != nullptr) *size_ret_ = size;
+  return value_;
+}
+
+void Info::bytes(const void* answer, std::size_t size) const {
+  void* place = reserve(size);
+  if (place != nullptr && size > 0) std::memcpy(place, answer, size);
+}
+
+void Info::string(std::string_view answer) const {
+  if (auto* place = static_cast<char*>(reserve(answer.size() + 1))) {
+    *std::ranges::copy(answer, place).out = '\0';
+  }
+}
+
+void unknown_query(cl_uint name) {
+  fail(CL_INVALID_VALUE, "{:#x} is not a query that this call answers", name);
+}
+
+}  // namespace culvert::icd

@@ -1,0 +1,63 @@
+#include "icd/dispatch.hpp"
+#include "icd/handles.hpp"
+#include "icd/identity.hpp"
+#include "icd/info.hpp"
+#include "lib/support/settings.hpp"
+
+using namespace culvert;
+using namespace culvert::icd;
+
+namespace {
+
+void describe_platform(cl_platform_info name, const Info& info) {
+  switch (name) {
+    case CL_PLATFORM_PROFILE: return info.string("FULL_PROFILE");
+    case CL_PLATFORM_VERSION: return info.string(version_string());
+    case CL_PLATFORM_NUMERIC_VERSION: return info.value<cl_version>(kOpenClVersion);
+    // Programs search the name for "NVIDIA CUDA".
+    case CL_PLATFORM_NAME: return info.string("Culvert (OpenCL on NVIDIA CUDA)");
+    case CL_PLATFORM_VENDOR:
+      return info.string(settings().identity == "nvidia" ? "NVIDIA Corporation" : "Culvert");
+    case CL_PLATFORM_EXTENSIONS: return info.string(extension_string());
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return info.array(extension_list());
+    case CL_PLATFORM_HOST_TIMER_RESOLUTION: return info.value<cl_ulong>(1);
+    case CL_PLATFORM_ICD_SUFFIX_KHR: return info.string("CULVERT");
+    default: unknown_query(name);
+  }
+}
+
+}  // namespace
+
+cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id* platforms, cl_uint* count) {
+  return entry([&] {
+    require(platforms != nullptr ? capacity > 0 : count != nullptr, CL_INVALID_VALUE,
+            "there is room for neither the platforms nor their number");
+    install_dispatch_table();
+    if (platforms != nullptr) platforms[0] = Platform::instance().handle();
+    if (count != nullptr) *count = 1;
+  });
+}
+
+CULVERT_EXPORT cl_int clIcdGetPlatformIDsKHR(cl_uint capacity, cl_platform_id* platforms,
+                                             cl_uint* count) {
+  return clGetPlatformIDs(capacity, platforms, count);
+}
+
+CULVERT_EXPORT cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t size,
+                                        void* value, size_t* size_ret) {
+  return entry([&] {
+    install_dispatch_table();
+    unwrap(platform);
+    describe_platform(name, {size, value, size_ret});
+  });
+}
+
+// The compiler is a process for each build, so there is nothing to unload.
+
+cl_int clUnloadPlatformCompiler(cl_platform_id platform) {
+  return entry([&] { unwrap_as<Platform>(platform); });
+}
+
+cl_int clUnloadCompiler() {
+  return CL_SUCCESS;
+}

@@ -1,0 +1,107 @@
+#include "lib/runtime/memory/buffer.hpp"
+
+#include "lib/runtime/memory/map_area.hpp"
+#include "lib/runtime/memory/transfer.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+Ref<Storage> make_storage(Context& context, const Memory::Description& description,
+                          Buffer::Placement placement) {
+  const std::size_t size = description.size;
+  if (description.flags & CL_MEM_USE_HOST_PTR) {
+    const auto shared = context.shared_memory().find(description.host_pointer);
+    if (!shared) {
+      return make_ref<Storage>(context, size, cuda::pageable_place(description.host_pointer),
+                               Storage::Host::copy);
+    }
+    require(size <= shared->size, CL_INVALID_BUFFER_SIZE,
+            "the size is {}, but the SVM allocation ends {} bytes after host_ptr", size,
+            shared->size);
+    return make_ref<Storage>(context, size, shared->place, Storage::Host::only);
+  }
+  if (placement == Buffer::Placement::device && !(description.flags & CL_MEM_ALLOC_HOST_PTR)) {
+    return make_ref<Storage>(context, size);
+  }
+  const bool host_only = placement == Buffer::Placement::host_only;
+  return make_ref<Storage>(context, size, context.pinned_memory().acquire(size),
+                           host_only ? Storage::Host::only : Storage::Host::copy);
+}
+
+}  // namespace
+
+Ref<Buffer> Buffer::create(Context& context, Description description, void* host_pointer,
+                           Placement placement) {
+  context.gpu(0).require_healthy();
+  if (description.flags & CL_MEM_USE_HOST_PTR) description.host_pointer = host_pointer;
+  Ref<Storage> storage = make_storage(context, description, placement);
+  if (description.flags & CL_MEM_COPY_HOST_PTR) storage->initialize(host_pointer);
+  return make_ref<Buffer>(context, std::move(description), std::move(storage), 0);
+}
+
+Ref<Buffer> Buffer::create_sub_buffer(cl_mem_flags flags, Range range) {
+  auto* host_pointer = static_cast<std::byte*>(description().host_pointer);
+  Description child{.flags = flags,
+                    .size = range.size,
+                    .host_pointer = host_pointer ? host_pointer + range.offset : nullptr,
+                    .parent = Ref<Memory>(this)};
+  return make_ref<Buffer>(context(), std::move(child), storage_, range.offset);
+}
+
+Buffer::Buffer(Context& context, Description description, Ref<Storage> storage, std::size_t offset)
+    : Memory(context, std::move(description)), storage_(std::move(storage)), offset_(offset) {}
+
+Buffer::~Buffer() {
+  if (destructor_callbacks().empty()) return;
+  cuda::Fences uses;
+  or_log([&] { uses = storage_->unfinished_uses(); });
+  storage_ = nullptr;
+  announce_destruction(std::move(uses));
+}
+
+void* Buffer::map(Queue& queue, const Command& command, Range range, cl_map_flags flags) {
+  return storage_->host_pointer() != nullptr ? map_host_copy(queue, command, range, flags)
+                                             : map_temporary(queue, command, range, flags);
+}
+
+void* Buffer::map_host_copy(Queue& queue, const Command& command, Range range, cl_map_flags flags) {
+  const Range stored = in_storage(range);
+  void* pointer = storage_->host_pointer() + stored.offset;
+  Memory::map(
+      queue, command, pointer, flags,
+      [this, stored, flags](Submission& submission) {
+        if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION)) storage_->fetch_to_host(submission, stored);
+      },
+      [this, stored](Submission& submission) { storage_->publish_from_host(submission, stored); });
+  return pointer;
+}
+
+void* Buffer::map_temporary(Queue& queue, const Command& command, Range range, cl_map_flags flags) {
+  reserve(queue);
+  const auto area = std::make_shared<MapArea>(context(), range.size, offset_ + range.offset);
+  Memory::map(
+      queue, command, area->pointer(), flags,
+      [this, area, range, flags](Submission& submission) {
+        if (flags & CL_MAP_WRITE_INVALIDATE_REGION) return;
+        transfer(submission, area->use(submission), for_transfer(submission, range, Access::read),
+                 {range.size});
+      },
+      [this, area, range](Submission& submission) {
+        // The unmap may be for another device than the map was.
+        storage_->reserve_on_device(submission.device_index(), nullptr);
+        transfer(submission, for_transfer(submission, range, Access::overwrite),
+                 area->use(submission), {range.size});
+      });
+  return area->pointer();
+}
+
+void Buffer::migrate(Submission& submission, cl_mem_migration_flags flags) {
+  const bool discard = flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
+  if (!(flags & CL_MIGRATE_MEM_OBJECT_HOST)) {
+    on_device(submission, discard ? Access::overwrite : Access::read);
+  } else if (storage_->host_pointer() != nullptr && !discard) {
+    storage_->fetch_to_host(submission, in_storage({0, size()}));
+  }
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "lib/runtime/memory/memory.hpp"
+#include "lib/runtime/memory/storage.hpp"
+
+namespace culvert::runtime {
+
+/// A buffer or a sub-buffer: a window on a Storage. Ranges are relative to the window.
+class Buffer final : public Memory {
+ public:
+  /// Where the bytes live when the flags leave that open.
+  enum class Placement : std::uint8_t {
+    device,
+    pinned,     ///< As for CL_MEM_ALLOC_HOST_PTR.
+    host_only,  ///< Kernels reach across the bus, so the host sees their stores as they happen.
+  };
+
+  /// `host_pointer` is the argument of clCreateBuffer.
+  static Ref<Buffer> create(Context& context, Description description, void* host_pointer,
+                            Placement placement = Placement::device);
+  Ref<Buffer> create_sub_buffer(cl_mem_flags flags, Range range);
+
+  Buffer(Context& context, Description description, Ref<Storage> storage, std::size_t offset);
+
+  Storage& storage() const noexcept { return *storage_; }
+  std::size_t offset() const noexcept { return offset_; }
+
+  /// Before a kernel that uses it is enqueued.
+  void reserve(Queue& queue) override {
+    storage_->reserve_on_device(queue.device_index(), queue.only_stream());
+  }
+  /// When that kernel is submitted.
+  CUdeviceptr on_device(Submission& submission, Access access) {
+    return storage_->on_device(submission, {offset_, size()}, access);
+  }
+
+  /// Before a read, write, copy or fill is enqueued.
+  void reserve_for_transfer(Queue& queue) {
+    storage_->reserve_for_transfer(queue.device_index(), queue.only_stream());
+  }
+  /// When it is submitted.
+  cuda::Place for_transfer(Submission& submission, Range range, Access access) {
+    return storage_->for_transfer(submission, in_storage(range), access);
+  }
+
+  void* map(Queue& queue, const Command& command, Range range, cl_map_flags flags);
+  void migrate(Submission& submission, cl_mem_migration_flags flags) override;
+
+ private:
+  ~Buffer() override;
+
+  Range in_storage(Range range) const noexcept { return {offset_ + range.offset, range.size}; }
+  void* map_host_copy(Queue& queue, const Command& command, Range range, cl_map_flags flags);
+  void* map_temporary(Queue& queue, const Command& command, Range range, cl_map_flags flags);
+
+  Ref<Storage> storage_;
+  std::size_t offset_;
+};
+
+}  // namespace culvert::runtime

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "lib/runtime/context.hpp"
+#include "lib/runtime/queue/queue.hpp"
+
+namespace culvert::runtime {
+
+/// What buffers and images have in common. Thread-safe.
+class Memory : public Object<_cl_mem> {
+ public:
+  struct Description {
+    cl_mem_object_type type = CL_MEM_OBJECT_BUFFER;
+    cl_mem_flags flags = 0;
+    std::size_t size = 0;
+    void* host_pointer = nullptr;  ///< With CL_MEM_USE_HOST_PTR.
+    std::vector<cl_mem_properties> properties;
+    Ref<Memory> parent;
+  };
+
+  Context& context() const noexcept { return *context_; }
+  const Description& description() const noexcept { return description_; }
+  cl_mem_flags flags() const noexcept { return description_.flags; }
+  std::size_t size() const noexcept { return description_.size; }
+  bool is_buffer() const noexcept { return description_.type == CL_MEM_OBJECT_BUFFER; }
+  DestructorCallbacks& destructor_callbacks() noexcept { return destructor_callbacks_; }
+
+  std::size_t map_count();
+  /// Fails unless `pointer` came from a map of this object that has not been unmapped.
+  void unmap(Queue& queue, const Command& command, void* pointer);
+
+  /// Makes room on the queue's device, before a command that needs the object there is enqueued.
+  virtual void reserve(Queue& queue) = 0;
+  /// Moves the object to the submission's device, or to the host, with its contents or without.
+  virtual void migrate(Submission& submission, cl_mem_migration_flags flags) = 0;
+
+ protected:
+  using Work = std::function<void(Submission&)>;
+
+  Memory(Context& context, Description description)
+      : context_(context), description_(std::move(description)) {}
+
+  /// Enqueues `fetch`, and keeps `write_back` for the unmap of `pointer`. Neither may own this
+  /// object, which is kept alive for them.
+  void map(Queue& queue, const Command& command, void* pointer, cl_map_flags flags, Work fetch,
+           Work write_back);
+
+  /// For the destructor of each kind: calls the application back once `uses` have all passed.
+  void announce_destruction(cuda::Fences uses) noexcept;
+
+ private:
+  struct Mapping {
+    bool writes;
+    Work write_back;
+  };
+  using Mappings = std::multimap<void*, Mapping>;
+
+  Ref<Context> context_;
+  Description description_;
+  DestructorCallbacks destructor_callbacks_;
+  std::mutex mutex_;
+  Mappings mappings_;
+};
+
+}  // namespace culvert::runtime

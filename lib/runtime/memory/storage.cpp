@@ -1,0 +1,156 @@
+#include "lib/runtime/memory/storage.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "lib/cuda/copy.hpp"
+#include "lib/cuda/staging.hpp"
+#include "lib/runtime/memory/transfer.hpp"
+
+namespace culvert::runtime {
+
+using Kind = cuda::Place::Kind;
+
+Storage::Storage(Context& context, std::size_t size)
+    : context_(context), size_(size), devices_(context.devices().size()), current_(size, 0) {}
+
+Storage::Storage(Context& context, std::size_t size, const cuda::Place& host, Host role)
+    : Storage(context, size) {
+  host_ = host;
+  role_ = role;
+  current_.set({0, size}, kHostBit);
+}
+
+Storage::Storage(Context& context, std::size_t size, cuda::Block pinned, Host role)
+    : Storage(context, size, {Kind::pinned, pinned.address()}, role) {
+  pinned_ = std::move(pinned);
+}
+
+void Storage::initialize(const void* contents) {
+  if (pinned_) {
+    std::memcpy(host_pointer(), contents, size_);
+    return;
+  }
+  reserve_on_device(0, nullptr);
+  cuda::copy_staged(context_->gpu(0), device_place(0, 0), cuda::pageable_place(contents), {size_});
+  current_.set({0, size_}, bit(0));
+}
+
+void Storage::reserve_on_device(std::size_t device_index, const cuda::Stream* stream) {
+  if (is_reserved(device_index)) return;
+  const std::lock_guard lock(mutex_);
+  if (is_reserved(device_index)) return;
+  // The application's own memory is uploaded outside the stream, so its block must be free now.
+  if (host_pointer() != nullptr && !pinned_) stream = nullptr;
+  devices_[device_index] = context_->gpu(device_index).device_memory().acquire(size_, stream);
+  if (devices_.size() == 1 && current_.is_all(0)) current_.set({0, size_}, bit(0));
+  reserved_.fetch_or(bit(device_index), std::memory_order_release);
+}
+
+void Storage::reserve_for_transfer(std::size_t device_index, const cuda::Stream* stream) {
+  if (!transfers_on_host(device_index)) reserve_on_device(device_index, stream);
+}
+
+CUdeviceptr Storage::on_device(Submission& submission, Range range, Access access) {
+  const std::size_t index = submission.device_index();
+  const std::lock_guard lock(mutex_);
+  if (role_ == Host::only) return use_host(submission, range).address;
+  devices_[index].use_in(submission.stream());
+  if (!current_.is_all(bit(index))) {
+    if (access != Access::overwrite) update_device(submission, range);
+    if (access != Access::read) current_.set(range, bit(index));
+  }
+  return device_place(index, range.offset).address;
+}
+
+cuda::Place Storage::for_transfer(Submission& submission, Range range, Access access) {
+  if (!transfers_on_host(submission.device_index())) {
+    return {Kind::device, on_device(submission, range, access)};
+  }
+  const std::lock_guard lock(mutex_);
+  if (!current_.is_all(kHostBit)) {
+    if (access != Access::overwrite) update_host(submission, range);
+    if (access != Access::read) current_.set(range, kHostBit);
+  }
+  return use_host(submission, range);
+}
+
+void Storage::fetch_to_host(Submission& submission, Range range) {
+  const std::lock_guard lock(mutex_);
+  update_host(submission, range);
+  use_host(submission, range);
+}
+
+void Storage::publish_from_host(Submission& submission, Range range) {
+  const std::size_t index = submission.device_index();
+  const std::lock_guard lock(mutex_);
+  const cuda::Place host = use_host(submission, range);
+  if (role_ == Host::only || !is_reserved(index)) return current_.set(range, kHostBit);
+  // Uploading now rather than at the next kernel lets it overlap with the application's own work.
+  devices_[index].use_in(submission.stream());
+  transfer(submission, device_place(index, range.offset), host, {range.size});
+  current_.set(range, kHostBit | bit(index));
+}
+
+cuda::Place Storage::use_host(Submission& submission, Range range) {
+  if (pinned_) {
+    pinned_.use_in(submission.stream());
+  } else {
+    foreign_uses_.note(submission.stream());
+  }
+  return host_.moved(range.offset);
+}
+
+void Storage::update_device(Submission& submission, Range range) {
+  const std::size_t index = submission.device_index();
+  cuda::Stream& stream = submission.stream();
+  bool copied = false;
+  for (const auto& [run, bits] : current_.runs(range)) {
+    if (bits == 0 || (bits & bit(index))) continue;
+    const cuda::Place to = device_place(index, run.offset);
+    if (bits != kHostBit) {
+      const std::size_t source = std::countr_zero(bits);
+      devices_[source].use_in(stream);
+      cuda::copy_from_peer(stream, to.address, context_->gpu(source),
+                           device_place(source, run.offset).address, run.size);
+    } else if (pinned_) {
+      cuda::copy(stream, to, use_host(submission, run), {run.size});
+    } else {
+      // The rest of the command needs it, so it cannot be a step for later. It waits for no kernel.
+      cuda::copy_staged(submission.gpu(), to, host_.moved(run.offset), {run.size});
+    }
+    // Another queue may read this copy without waiting for our command.
+    devices_[index].hold_until(stream.fence(stream.next()));
+    current_.set(run, bits | bit(index));
+    copied = true;
+  }
+  if (copied) submission.start_clock();
+}
+
+void Storage::update_host(Submission& submission, Range range) {
+  cuda::Stream& stream = submission.stream();
+  for (const auto& [run, bits] : current_.runs(range)) {
+    if (bits == 0 || (bits & kHostBit)) continue;
+    const std::size_t own = submission.device_index();
+    const std::size_t source = (bits & bit(own)) ? own : std::countr_zero(bits);
+    devices_[source].use_in(stream);
+    transfer(submission, use_host(submission, run), device_place(source, run.offset), {run.size});
+    // No fence can stand behind a copy into pageable memory, so that is fetched anew each time.
+    if (!pinned_) continue;
+    pinned_.hold_until(stream.fence(stream.next()));
+    current_.set(run, bits | kHostBit);
+  }
+}
+
+cuda::Fences Storage::unfinished_uses() {
+  const std::lock_guard lock(mutex_);
+  cuda::Fences fences = foreign_uses_.unfinished();
+  const auto add = [&](cuda::Block& block) {
+    for (Ref<cuda::Fence>& fence : block.uses().unfinished()) fences.push_back(std::move(fence));
+  };
+  add(pinned_);
+  for (cuda::Block& block : devices_) add(block);
+  return fences;
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "lib/runtime/context.hpp"
+#include "lib/runtime/memory/range.hpp"
+#include "lib/runtime/queue/operation.hpp"
+
+namespace culvert::runtime {
+
+enum class Access : std::uint8_t {
+  read,
+  modify,
+  overwrite,  ///< Every byte of the range is written, so its old contents need not be fetched.
+};
+
+/// The bytes of a buffer and its sub-buffers. They may have a copy on each device and one on the
+/// host; each byte's current copies are tracked, and a command brings what it needs up to date in
+/// its own stream. A device's copy is made when a command for that device is first enqueued.
+/// Thread-safe.
+class Storage final : public Counted {
+ public:
+  /// Only on the devices.
+  Storage(Context& context, std::size_t size);
+
+  enum class Host : std::uint8_t {
+    copy,  ///< Kernels work on a device copy.
+    only,  ///< Kernels use this very memory, whatever kind it is.
+  };
+  /// With a place that the application owns.
+  Storage(Context& context, std::size_t size, const cuda::Place& host, Host role);
+  /// With a pinned block of its own.
+  Storage(Context& context, std::size_t size, cuda::Block pinned, Host role);
+
+  std::size_t size() const noexcept { return size_; }
+  /// The host's copy, or null.
+  std::byte* host_pointer() const noexcept { return host_.host_pointer(); }
+
+  /// Sets the contents, before any command can use them.
+  void initialize(const void* contents);
+
+  // These run when a command is enqueued, so that the call itself reports a lack of memory.
+  // `stream` is where the command will go, if that is known.
+
+  void reserve_on_device(std::size_t device_index, const cuda::Stream* stream);
+  void reserve_for_transfer(std::size_t device_index, const cuda::Stream* stream);
+
+  // These run when it is submitted, and give the place of the range's first byte.
+
+  CUdeviceptr on_device(Submission& submission, Range range, Access access);
+  /// On the host while no kernel has needed a device copy, so that staging buffers never get one.
+  cuda::Place for_transfer(Submission& submission, Range range, Access access);
+
+  /// Brings a range of the host's copy up to date.
+  void fetch_to_host(Submission& submission, Range range);
+  /// Takes what the application wrote in a range of the host's copy.
+  void publish_from_host(Submission& submission, Range range);
+
+  /// Fences behind the commands that may still be using it.
+  cuda::Fences unfinished_uses();
+
+ private:
+  using Bits = RangeMap::Bits;
+  static constexpr Bits kHostBit = Bits{1} << 63;
+  static Bits bit(std::size_t device_index) noexcept { return Bits{1} << device_index; }
+
+  bool is_reserved(std::size_t device_index) const noexcept {
+    return role_ == Host::only || (reserved_.load(std::memory_order_acquire) & bit(device_index));
+  }
+  bool transfers_on_host(std::size_t device_index) const noexcept {
+    return role_ == Host::only || (pinned_ && !is_reserved(device_index));
+  }
+  cuda::Place device_place(std::size_t device_index, std::size_t offset) const noexcept {
+    return {cuda::Place::Kind::device, devices_[device_index].address() + offset};
+  }
+
+  cuda::Place use_host(Submission& submission, Range range);
+  void update_device(Submission& submission, Range range);
+  void update_host(Submission& submission, Range range);
+
+  Ref<Context> context_;
+  std::size_t size_;
+  cuda::Place host_{cuda::Place::Kind::pageable};
+  Host role_ = Host::copy;
+  std::atomic<Bits> reserved_{0};
+
+  std::mutex mutex_;
+  cuda::Block pinned_;
+  cuda::Uses foreign_uses_;  ///< Of a host place that is not ours.
+  std::vector<cuda::Block> devices_;
+  RangeMap current_;  ///< No bits means that the bytes were never written.
+};
+
+}  // namespace culvert::runtime

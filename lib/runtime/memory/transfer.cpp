@@ -1,0 +1,69 @@
+#include "lib/runtime/memory/transfer.hpp"
+
+#include <cstring>
+
+#include "lib/cuda/copy.hpp"
+#include "lib/cuda/staging.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+using Kind = cuda::Place::Kind;
+
+/// Up to this size, one pinned copy of the whole beats a pipeline of pieces.
+constexpr std::size_t kLargestInOnePiece = std::size_t{1} << 20;
+/// Writes behind a long kernel would otherwise pin memory without limit.
+constexpr std::size_t kMostScratchInFlight = std::size_t{512} << 20;
+
+bool fits_in_scratch(const Submission& submission, const cuda::Extent& extent) {
+  return extent.volume() <= kLargestInOnePiece &&
+         submission.gpu().pinned_memory().cached_bytes() < kMostScratchInFlight;
+}
+
+}  // namespace
+
+void transfer(Submission& submission, const cuda::Place& to, const cuda::Place& from,
+              const cuda::Extent& extent) {
+  if (extent.volume() == 0) return;
+  // CUDA would wait for the stream to do this one.
+  if (to.on_host() && from.on_host()) {
+    return submission.then([=] { cuda::copy_on_host(to, from, extent); });
+  }
+  if (to.kind != Kind::pageable && from.kind != Kind::pageable) {
+    return cuda::copy(submission.stream(), to, from, extent);
+  }
+  if (!fits_in_scratch(submission, extent)) {
+    return submission.then(
+        [=, &gpu = submission.gpu()] { cuda::copy_staged(gpu, to, from, extent); });
+  }
+
+  const Scratch scratch = submission.scratch(extent.volume());
+  const cuda::Place middle = scratch.place.packed(extent);
+  if (from.kind == Kind::pageable) {
+    // It may be read now: what is still ahead of us runs on the GPU, which cannot change it.
+    cuda::copy_on_host(middle, from, extent);
+    cuda::copy(submission.stream(), to, middle, extent);
+  } else {
+    cuda::copy(submission.stream(), middle, from, extent);
+    submission.then([=, owner = scratch.owner] { cuda::copy_on_host(to, middle, extent); });
+  }
+}
+
+Pattern::Pattern(const void* bytes, std::size_t size) noexcept : size_(size) {
+  std::memcpy(bytes_.data(), bytes, size);
+}
+
+void fill(Submission& submission, const cuda::Place& to, std::size_t size, const Pattern& pattern) {
+  if (!to.on_host()) return cuda::fill(submission.stream(), to.address, size, pattern.bytes());
+  submission.then([=] { cuda::fill_on_host(to.host_pointer(), size, pattern.bytes()); });
+}
+
+void prefetch(Submission& submission, const cuda::Place& place, std::size_t size,
+              cl_mem_migration_flags flags) {
+  if (place.on_host()) return;
+  const cuda::Side side =
+      flags & CL_MIGRATE_MEM_OBJECT_HOST ? cuda::Side::host : cuda::Side::device;
+  cuda::prefetch(submission.stream(), place.address, size, side);
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,188 @@
+#include "lib/runtime/queue/event.hpp"
+
+#include <algorithm>
+
+#include "lib/runtime/queue/queue.hpp"
+#include "lib/runtime/threads.hpp"
+#include "lib/support/backoff.hpp"
+
+namespace culvert::runtime {
+
+Event::Event(Context& context) : context_(context), type_(CL_COMMAND_USER), status_(CL_SUBMITTED) {}
+
+Event::Event(Queue& queue, cl_command_type type)
+    : context_(queue.context()),
+      queue_(queue),
+      type_(type),
+      status_(CL_QUEUED),
+      queued_at_(queue.is_profiling() ? host_time() : 0) {}
+
+Event::~Event() = default;
+
+void Event::abandoned() noexcept {
+  // Nobody can set it now, and what waits for it would wait for ever.
+  if (type_ == CL_COMMAND_USER && !concluding_.exchange(true)) {
+    or_log([&] { end(CL_INVALID_EVENT, "a user event was released without being set"); });
+  }
+}
+
+bool Event::set_user_status(cl_int status) {
+  if (concluding_.exchange(true)) return false;
+  const Ref<Event> alive(this);
+  end(status, "the application failed this user event");
+  return true;
+}
+
+cl_int Event::status() {
+  if (stage() == Stage::streamed) {
+    const cuda::Progress progress = fence()->poll();
+    if (progress != cuda::Progress::pending) conclude(progress);
+  }
+  return known_status();
+}
+
+cl_int Event::wait() {
+  if (stage() == Stage::ended) return known_status();
+  const Executor::Waiting waiting;
+  sleep_while(Stage::held);
+  if (const Stage seen = stage(); seen != Stage::ended) {
+    conclude(fence()->settle());
+    sleep_while(seen);
+  }
+  return known_status();
+}
+
+void Event::sleep_while(Stage current) {
+  const auto moved_on = [&] { return stage() != current; };
+  if (moved_on()) return;
+  linger(moved_on);
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, moved_on);
+}
+
+void Event::set_issued(Issued issued) noexcept {
+  const Stage stage = issued.steps.empty() ? Stage::streamed : Stage::finishing;
+  issued_ = std::move(issued);
+  const std::lock_guard lock(mutex_);
+  status_.store(CL_SUBMITTED, std::memory_order_release);
+  stage_.store(stage, std::memory_order_release);
+  changed_.notify_all();
+}
+
+void Event::announce(bool awaited) {
+  call_back();
+  bool has_callbacks = false;
+  {
+    const std::lock_guard lock(mutex_);
+    has_callbacks = !callbacks_.empty();
+  }
+  if (has_callbacks || (stage() == Stage::finishing && !awaited)) {
+    // With no monitor to be had, this thread must see the command through itself.
+    if (!or_log([&] { watch_fence(); })) wait();
+  }
+  if (is_resolved()) release_dependants();
+}
+
+void Event::watch_fence() {
+  if (watched_) return;
+  if (stage() == Stage::finishing) workers().prepare();
+  watch(fence(), [event = Ref(this)] {
+    const auto conclude = [event] { event->conclude(event->fence()->poll()); };
+    if (event->stage() != Stage::finishing) return conclude();
+    if (!event->concluding_) workers().post(conclude);
+  });
+  watched_ = true;
+}
+
+void Event::conclude(cuda::Progress progress) {
+  if (concluding_.exchange(true)) return;
+  cl_int status = CL_COMPLETE;
+  std::string failure;
+  try {
+    if (progress == cuda::Progress::failed) fence()->wait();
+    for (const Submission::Step& step : issued_.steps) step();
+  } catch (...) {
+    const Failure cause = current_failure();
+    status = cause.code;
+    or_log([&] { failure = cause.message; });
+  }
+  if (issued_.start && !issued_.steps.empty()) steps_ended_at_ = host_time();
+  issued_.steps.clear();
+  issued_.operation.reset();
+  end(status, failure);
+}
+
+void Event::end(cl_int status, std::string_view failure) {
+  const bool was_unresolved = queue_ && !is_resolved();
+  if (status < 0) or_log([&] { failure_ = failure; });
+  {
+    const std::lock_guard lock(mutex_);
+    status_.store(status, std::memory_order_release);
+    stage_.store(Stage::ended, std::memory_order_release);
+    changed_.notify_all();
+  }
+  if (was_unresolved) queue_->forget(*this);
+  release_dependants();
+  call_back();
+}
+
+void Event::when_resolved(std::function<void()> dependant) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!is_resolved()) return dependants_.push_back(std::move(dependant));
+  }
+  dependant();
+}
+
+void Event::release_dependants() {
+  std::vector<std::function<void()>> dependants;
+  {
+    const std::lock_guard lock(mutex_);
+    dependants.swap(dependants_);
+  }
+  for (const auto& dependant : dependants) or_log(dependant);
+}
+
+void Event::add_callback(cl_int status, Callback callback, void* user_data) {
+  this->status();
+  if (type_ != CL_COMMAND_USER) callbacks().prepare();
+  std::unique_lock lock(mutex_);
+  if (const cl_int reached = known_status(); reached <= status) {
+    lock.unlock();
+    return callback(handle(), reached < 0 ? reached : status, user_data);
+  }
+  if (stage() != Stage::held) watch_fence();
+  callbacks_.push_back({status, callback, user_data});
+}
+
+/// Calls the callbacks whose status has been reached. A user event's run on the thread that set it.
+void Event::call_back() {
+  std::unique_lock lock(mutex_);
+  const cl_int reached = known_status();
+  const auto is_due = [&](const Registration& each) { return reached <= each.status; };
+  std::vector<Registration> calls;
+  for (const cl_int status : {CL_SUBMITTED, CL_RUNNING, CL_COMPLETE}) {
+    std::ranges::copy_if(callbacks_, std::back_inserter(calls),
+                         [&](const auto& each) { return each.status == status && is_due(each); });
+  }
+  if (calls.empty()) return;
+  std::erase_if(callbacks_, is_due);
+  auto run = [event = Ref(this), calls = std::move(calls), reached] {
+    for (const Registration& call : calls) {
+      call.callback(event->handle(), reached < 0 ? reached : call.status, call.user_data);
+    }
+  };
+  // Posting under the lock keeps the callbacks of one event in the order of their statuses.
+  if (type_ != CL_COMMAND_USER) return callbacks().post(std::move(run));
+  lock.unlock();
+  run();
+}
+
+Event::Times Event::times() {
+  const cuda::Interval interval = cuda::Clock::locate(*issued_.anchor, *issued_.start, *fence());
+  // The two clocks agree only to a few microseconds.
+  const std::uint64_t started = std::max(interval.start, issued_.time);
+  return {queued_at_, issued_.time, started, std::max({started, interval.end, steps_ended_at_})};
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,39 @@
+#include "lib/runtime/queue/operation.hpp"
+
+#include <bit>
+
+namespace culvert::runtime {
+namespace {
+
+constexpr std::size_t kSharedScratchBytes = std::size_t{256} << 10;
+constexpr std::size_t kScratchAlignment = 64;
+
+}  // namespace
+
+Scratch Submission::scratch(std::size_t size) {
+  const auto acquire = [&](std::size_t bytes) {
+    return std::make_shared<cuda::Block>(gpu_.pinned_memory().acquire(bytes));
+  };
+  std::shared_ptr<cuda::Block> owner;
+  std::size_t offset = 0;
+  if (size > kSharedScratchBytes / 8) {
+    owner = acquire(std::bit_ceil(size));
+  } else {
+    if (!lane_.scratch || lane_.scratch_used + size > kSharedScratchBytes) {
+      lane_.scratch = acquire(kSharedScratchBytes);
+      lane_.scratch_used = 0;
+    }
+    owner = lane_.scratch;
+    offset = lane_.scratch_used;
+    lane_.scratch_used += (size + kScratchAlignment - 1) / kScratchAlignment * kScratchAlignment;
+  }
+  owner->use_in(stream());
+  const cuda::Place place{cuda::Place::Kind::pinned, owner->address() + offset};
+  return {std::move(owner), place};
+}
+
+void Submission::start_clock() {
+  if (timing_ == cuda::Timing::on) start_ = stream().fence(stream().next(), timing_);
+}
+
+}  // namespace culvert::runtime

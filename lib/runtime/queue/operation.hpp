@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lib/cuda/gpu.hpp"
+#include "lib/cuda/place.hpp"
+
+namespace culvert::runtime {
+
+/// A stream of a queue, with the pinned block that its small transfers share.
+struct Lane {
+  std::shared_ptr<cuda::Stream> stream;
+  std::shared_ptr<cuda::Block> scratch;
+  std::size_t scratch_used = 0;
+};
+
+/// Pinned memory that is a command's own for as long as it holds `owner` or its stream uses it.
+struct Scratch {
+  std::shared_ptr<cuda::Block> owner;
+  cuda::Place place;
+};
+
+/// What an operation is given to issue its work, inside a Scope and under its queue's lock. Every
+/// dependency is by then complete, or ahead in the stream and wholly on the GPU.
+class Submission {
+ public:
+  using Step = std::function<void()>;
+
+  Submission(cuda::Gpu& gpu, std::size_t device_index, Lane& lane, cuda::Timing timing)
+      : gpu_(gpu), device_index_(device_index), lane_(lane), timing_(timing) {}
+
+  cuda::Gpu& gpu() const noexcept { return gpu_; }
+  std::size_t device_index() const noexcept { return device_index_; }
+  cuda::Stream& stream() const noexcept { return *lane_.stream; }
+
+  /// Adds a step for the host, taken once the stream has done all of this command. The command
+  /// completes after its steps, or fails if one throws; its dependants are held until then. The
+  /// operation outlives its steps but is moved, so they must not point into it.
+  void then(Step step) { steps_.push_back(std::move(step)); }
+
+  Scratch scratch(std::size_t size);
+
+  /// Marks the start for profiling. Called again, it leaves out what was issued in between.
+  void start_clock();
+
+  std::vector<Step>& steps() noexcept { return steps_; }
+  const Ref<cuda::Fence>& start() const noexcept { return start_; }
+
+ private:
+  cuda::Gpu& gpu_;
+  std::size_t device_index_;
+  Lane& lane_;
+  cuda::Timing timing_;
+  std::vector<Step> steps_;
+  Ref<cuda::Fence> start_;
+};
+
+/// The work of a command. It starts on the caller's stack, and most are submitted from there.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+  virtual void submit(Submission& submission) = 0;
+  /// Moves it to the heap, with references to all that it needs, when it must outlive the call.
+  virtual std::unique_ptr<Operation> keep() = 0;
+};
+
+/// An operation made of a function of the Submission, whose captures own what it needs.
+template <typename Function>
+class OperationOf final : public Operation {
+ public:
+  explicit OperationOf(Function function) : function_(std::move(function)) {}
+  void submit(Submission& submission) override { function_(submission); }
+  std::unique_ptr<Operation> keep() override {
+    return std::make_unique<OperationOf>(std::move(function_));
+  }
+
+ private:
+  Function function_;
+};
+
+}  // namespace culvert::runtime

@@ -1,0 +1,281 @@
+#include "lib/runtime/queue/queue.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "lib/runtime/threads.hpp"
+#include "lib/support/backoff.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+constexpr std::size_t kMostLanes = 16;
+
+Event& event_of(cl_event handle) {
+  return *static_cast<Event*>(handle);
+}
+
+/// Runs `resumption` on a worker. Resuming one command often frees the next, so a thread that is
+/// resuming already takes it next itself, in a loop rather than by recursion.
+void resume_soon(std::function<void()> resumption) {
+  thread_local std::deque<std::function<void()>>* backlog = nullptr;
+  if (backlog != nullptr && backlog->empty()) return backlog->push_back(std::move(resumption));
+  workers().post([first = std::move(resumption)] {
+    std::deque<std::function<void()>> own;
+    backlog = &own;
+    or_log(first);
+    while (!own.empty()) {
+      const std::function<void()> next = std::move(own.front());
+      own.pop_front();
+      or_log(next);
+    }
+    backlog = nullptr;
+  });
+}
+
+/// Ends the command being issued, however its submission went: part of it may be in the stream.
+class Committing {
+ public:
+  explicit Committing(cuda::Stream& stream) : stream_(stream) {}
+  ~Committing() { stream_.commit(); }
+
+ private:
+  cuda::Stream& stream_;
+};
+
+}  // namespace
+
+struct Queue::Held {
+  Command command;
+  std::vector<cl_event> waits;
+  std::vector<Ref<Event>> alive;
+  std::unique_ptr<Operation> operation;
+  Ref<Event> event;
+  std::atomic<std::size_t> awaited{1};
+  std::atomic<bool> cancelled{false};
+};
+
+Queue::Queue(Context& context, std::size_t device_index, Options options)
+    : context_(context), device_index_(device_index), options_(std::move(options)) {
+  gpu().require_healthy();
+  lanes_.reserve(kMostLanes);
+  lanes_.push_back({cuda::Stream::create(gpu(), options_.priority)});
+  if (!(options_.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
+    only_stream_ = lanes_.front().stream.get();
+  }
+  if (is_profiling()) gpu().clock().anchor();
+}
+
+Queue::~Queue() {
+  // A stream with work left must stay known, or its GPU would seem idle.
+  for (const Lane& lane : lanes_) {
+    const cuda::Sequence last = lane.stream->last_issued();
+    if (lane.stream->poll(last) != cuda::Progress::pending) continue;
+    if (!or_log([&] { watch(lane.stream->fence(last), [] {}); })) lane.stream->drain();
+  }
+}
+
+bool Queue::follows_everything(const Command& command) const noexcept {
+  return !in_order() && command.waits.empty() &&
+         (command.type == CL_COMMAND_MARKER || command.type == CL_COMMAND_BARRIER);
+}
+
+/// Visits the unresolved commands that `command` must follow because of its place in the queue.
+template <typename Visit>
+void Queue::for_each_predecessor(const Command& command, const Visit& visit) const {
+  if (unresolved_.empty()) return;
+  if (in_order()) return visit(*unresolved_.rbegin()->second);
+  if (follows_everything(command)) {
+    std::for_each(unresolved_.lower_bound(last_join_), unresolved_.end(),
+                  [&](const auto& entry) { visit(*entry.second); });
+  } else if (const auto barrier = unresolved_.find(last_barrier_); barrier != unresolved_.end()) {
+    visit(*barrier->second);
+  }
+}
+
+bool Queue::is_ready(const Command& command) const {
+  bool ready = std::ranges::all_of(command.waits, [](cl_event wait) {
+    return event_of(wait).is_resolved() && event_of(wait).known_status() >= 0;
+  });
+  for_each_predecessor(command, [&](const Event& event) { ready = ready && event.is_resolved(); });
+  return ready;
+}
+
+void Queue::enqueue(const Command& command, Operation& operation) {
+  Ref<Event> event;
+  if (command.event != nullptr || command.blocking) event = make_ref<Event>(*this, command.type);
+
+  std::unique_lock lock(mutex_);
+  if (is_ready(command)) [[likely]] {
+    issue(command, operation, event);
+    if (!event) return;
+    const bool finishing = !event->is_resolved();
+    if (finishing) add_unresolved(command, *event);
+    lock.unlock();
+    if (finishing) event->announce(command.blocking);
+  } else {
+    if (!event) event = make_ref<Event>(*this, command.type);
+    hold(lock, command, operation, event);
+  }
+
+  if (command.blocking) {
+    const cl_int status = event->wait();
+    require(status == CL_COMPLETE, status, "{}", event->failure());
+  }
+  if (command.event != nullptr) *command.event = event->retain();
+}
+
+Lane& Queue::choose_lane(std::span<const cl_event> waits) {
+  if (in_order()) return lanes_.front();
+  // Best is straight behind a dependency, next an empty stream, and then a new one.
+  for (Lane& lane : lanes_) {
+    for (cl_event wait : waits) {
+      const Event& event = event_of(wait);
+      if (event.stage() == Event::Stage::streamed && &event.fence()->stream() == &*lane.stream &&
+          event.fence()->sequence() == lane.stream->last_issued()) {
+        return lane;
+      }
+    }
+  }
+  for (Lane& lane : lanes_) {
+    if (lane.stream->has_passed(lane.stream->last_issued())) return lane;
+  }
+  if (lanes_.size() < kMostLanes) {
+    return lanes_.emplace_back(Lane{cuda::Stream::create(gpu(), options_.priority)});
+  }
+  return lanes_[next_lane_++ % lanes_.size()];
+}
+
+/// Submits a command whose dependencies are resolved. It makes an event if the command needs one.
+void Queue::issue(const Command& command, Operation& operation, Ref<Event>& event) {
+  const cuda::Context::Scope scope(gpu());
+  gpu().require_healthy();
+  Lane& lane = choose_lane(command.waits);
+  cuda::Stream& stream = *lane.stream;
+  const bool timed = is_profiling() && command.event != nullptr;
+  const cuda::Timing timing = timed ? cuda::Timing::on : cuda::Timing::off;
+
+  Event::Issued issued;
+  Submission submission(gpu(), device_index_, lane, timing);
+  {
+    const Committing committing(stream);
+    for (cl_event wait : command.waits) {
+      const Event& dependency = event_of(wait);
+      if (dependency.stage() == Event::Stage::streamed) stream.wait_for(*dependency.fence());
+    }
+    if (barrier_) stream.wait_for(*barrier_);
+    if (follows_everything(command)) {
+      for (const Lane& other : lanes_) {
+        const cuda::Sequence last = other.stream->last_issued();
+        if (&other == &lane || other.stream->has_passed(last)) continue;
+        stream.wait_for(*other.stream->fence(last));
+      }
+    }
+    if (timed) {
+      issued.anchor = gpu().clock().anchor();
+      issued.time = host_time();
+      submission.start_clock();
+    }
+    operation.submit(submission);
+  }
+
+  const bool is_barrier = command.type == CL_COMMAND_BARRIER && !in_order();
+  if (!event && submission.steps().empty() && !is_barrier) return;
+  if (!event) event = make_ref<Event>(*this, command.type);
+  issued.end = stream.fence(stream.last_issued(), timing);
+  issued.start = submission.start();
+  issued.steps = std::move(submission.steps());
+  if (!issued.steps.empty()) issued.operation = operation.keep();
+  if (is_barrier) barrier_ = issued.end;
+  event->set_issued(std::move(issued));
+}
+
+void Queue::add_unresolved(const Command& command, Event& event) {
+  event.serial = ++last_serial_;
+  unresolved_.emplace_hint(unresolved_.end(), event.serial, Ref(event));
+  if (follows_everything(command)) last_join_ = event.serial;
+  if (command.type == CL_COMMAND_BARRIER) last_barrier_ = event.serial;
+}
+
+void Queue::forget(const Event& event) {
+  decltype(unresolved_)::node_type dropped_after_the_lock;
+  const std::lock_guard lock(mutex_);
+  dropped_after_the_lock = unresolved_.extract(event.serial);
+}
+
+void Queue::hold(std::unique_lock<std::mutex>& lock, const Command& command, Operation& operation,
+                 const Ref<Event>& event) {
+  gpu().require_healthy();
+  workers().prepare();
+  const auto held = std::make_shared<Held>();
+  held->waits.assign(command.waits.begin(), command.waits.end());
+  held->command = command;
+  held->command.waits = held->waits;
+  held->event = event;
+  for (cl_event wait : command.waits) held->alive.emplace_back(event_of(wait));
+  std::vector<Ref<Event>> awaited = held->alive;
+  for_each_predecessor(command, [&](Event& predecessor) { awaited.emplace_back(predecessor); });
+  held->operation = operation.keep();
+  add_unresolved(command, *event);
+  lock.unlock();
+
+  const auto one_resolved = [held] {
+    if (--held->awaited == 0) resume_soon([held] { held->event->queue()->resume(*held); });
+  };
+  for (const Ref<Event>& each : awaited) {
+    ++held->awaited;
+    // Later commands may follow this one by now, so it must end even if it cannot run.
+    if (!or_log([&] { each->when_resolved(one_resolved); })) {
+      held->cancelled = true;
+      --held->awaited;
+    }
+  }
+  one_resolved();
+}
+
+void Queue::resume(Held& held) {
+  Event& event = *held.event;
+  try {
+    require(!held.cancelled, CL_OUT_OF_HOST_MEMORY, "the host is out of memory");
+    for (const Ref<Event>& wait : held.alive) {
+      if (wait->known_status() >= 0) continue;
+      fail(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event in the wait list failed with {}",
+           wait->known_status());
+    }
+    const std::lock_guard lock(mutex_);
+    issue(held.command, *held.operation, held.event);
+    if (event.is_resolved()) unresolved_.erase(event.serial);
+  } catch (...) {
+    const Failure failure = current_failure();
+    log_line(failure.message);
+    held.operation.reset();
+    return event.end(failure.code, failure.message);
+  }
+  held.operation.reset();
+  event.announce(held.command.blocking);
+}
+
+void Queue::finish() {
+  std::vector<Ref<Event>> unresolved;
+  {
+    const std::lock_guard lock(mutex_);
+    auto first = unresolved_.lower_bound(last_join_);
+    if (in_order() && !unresolved_.empty()) first = std::prev(unresolved_.end());
+    std::for_each(first, unresolved_.end(),
+                  [&](const auto& entry) { unresolved.push_back(entry.second); });
+  }
+  for (const Ref<Event>& event : unresolved) event->wait();
+
+  cuda::Fences ends;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Lane& lane : lanes_) {
+      const cuda::Sequence last = lane.stream->last_issued();
+      if (!lane.stream->has_passed(last)) ends.push_back(lane.stream->fence(last));
+    }
+  }
+  for (const Ref<cuda::Fence>& end : ends) end->wait();
+  gpu().require_healthy();
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <concepts>
+#include <map>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "lib/runtime/context.hpp"
+#include "lib/runtime/queue/event.hpp"
+#include "lib/runtime/queue/operation.hpp"
+
+namespace culvert::runtime {
+
+/// What every enqueue call says besides its work. The handles have been checked.
+struct Command {
+  cl_command_type type = 0;
+  std::span<const cl_event> waits;
+  cl_event* event = nullptr;  ///< Where to hand out an event, if one is wanted.
+  bool blocking = false;
+};
+
+/// Orders commands and puts them in streams: one if it is in order, several if not.
+///
+/// The caller's thread submits a command whose dependencies are all in streams already. Any other
+/// is held on the host until they are, so nothing in a stream ever waits for the host, and any CUDA
+/// call that waits for the GPU is sure to return. Thread-safe.
+class Queue final : public Object<_cl_command_queue> {
+ public:
+  struct Options {
+    cl_command_queue_properties properties = 0;
+    cuda::Priority priority = cuda::Priority::low;
+    std::vector<cl_queue_properties> list;  ///< As the application gave it.
+  };
+
+  Queue(Context& context, std::size_t device_index, Options options);
+
+  Context& context() const noexcept { return *context_; }
+  std::size_t device_index() const noexcept { return device_index_; }
+  Device& device() const noexcept { return *context_->devices()[device_index_]; }
+  cuda::Gpu& gpu() const noexcept { return context_->gpu(device_index_); }
+  const Options& options() const noexcept { return options_; }
+  bool is_profiling() const noexcept { return options_.properties & CL_QUEUE_PROFILING_ENABLE; }
+  /// The stream that every command goes to, or null if the queue is out of order.
+  cuda::Stream* only_stream() const noexcept { return only_stream_; }
+
+  void enqueue(const Command& command, Operation& operation);
+  template <std::invocable<Submission&> Function>
+  void enqueue(const Command& command, Function function) {
+    OperationOf<Function> operation(std::move(function));
+    enqueue(command, operation);
+  }
+
+  /// Sleeps until every command enqueued so far has ended.
+  void finish();
+
+  /// For an event that has ended without ever being streamed.
+  void forget(const Event& event);
+
+ private:
+  struct Held;
+
+  ~Queue() override;
+
+  bool in_order() const noexcept { return only_stream_ != nullptr; }
+  bool follows_everything(const Command& command) const noexcept;
+  template <typename Visit>
+  void for_each_predecessor(const Command& command, const Visit& visit) const;
+  bool is_ready(const Command& command) const;
+
+  Lane& choose_lane(std::span<const cl_event> waits);
+  void issue(const Command& command, Operation& operation, Ref<Event>& event);
+  void add_unresolved(const Command& command, Event& event);
+  void hold(std::unique_lock<std::mutex>& lock, const Command& command, Operation& operation,
+            const Ref<Event>& event);
+  void resume(Held& held);
+
+  Ref<Context> context_;
+  std::size_t device_index_;
+  Options options_;
+  cuda::Stream* only_stream_ = nullptr;
+
+  std::mutex mutex_;
+  std::vector<Lane> lanes_;
+  std::size_t next_lane_ = 0;
+  /// The commands that are held, or have steps left for the host, in the order enqueued.
+  std::map<std::uint64_t, Ref<Event>> unresolved_;
+  std::uint64_t last_serial_ = 0;
+
+  // Only an out-of-order queue needs these.
+  std::uint64_t last_join_ = 0;     ///< The last unresolved command to follow everything.
+  std::uint64_t last_barrier_ = 0;  ///< The last unresolved barrier.
+  Ref<cuda::Fence> barrier_;        ///< The last barrier submitted.
+};
+
+}  // namespace culvert::runtime

@@ -9,11 +9,14 @@
 
 namespace culvert::simulator::ptx {
 
-/// A live allocation. Device addresses are host addresses, so a kernel reads it in place.
+/// A live allocation.
 struct Allocation {
   uint64_t begin = 0;
   uint64_t size = 0;
   bool writable = true;
+  std::byte* data = nullptr;  ///< Where the host holds it, if not at its device address.
+
+  std::byte* host() const { return data != nullptr ? data : reinterpret_cast<std::byte*>(begin); }
 };
 
 enum class ChannelKind { kUnsigned, kSigned, kFloat, kUnorm, kSnorm };

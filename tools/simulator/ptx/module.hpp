@@ -58,6 +58,7 @@ struct Kernel {
   const Function* entry = nullptr;
   std::vector<uint32_t> shared_offsets;  ///< Of each of the module's shared variables.
   uint32_t dynamic_shared_offset = 0;
+  uint32_t frame_bytes = 0;      ///< As `local_bytes`, with the parameters of calls.
   bool unbounded_stack = false;  ///< It recurses, calls through a pointer or uses alloca.
 };
 

@@ -1,0 +1,38 @@
+#include "tools/simulator/ptx/launch.hpp"
+
+#include <cfenv>
+
+#include "tools/simulator/ptx/machine/grid.hpp"
+
+namespace culvert::simulator::ptx {
+namespace {
+
+/// A thread inherits the application's rounding mode, traps and flushing of subnormals.
+class DefaultFloatEnvironment {
+ public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_;
+};
+
+}  // namespace
+
+Outcome run(const Kernel& kernel, const Launch& launch) {
+  const DefaultFloatEnvironment environment;
+  Grid grid(kernel, launch);
+  Outcome outcome;
+  try {
+    grid.run();
+  } catch (const FaultError& error) {
+    outcome.fault = error.fault;
+  }
+  outcome.thread_instructions = grid.thread_instructions;
+  return outcome;
+}
+
+}  // namespace culvert::simulator::ptx

@@ -26,9 +26,13 @@ std::pair<Type*, AttributeSet> lay_out(const Argument& argument, binary::Argumen
   Type* type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
   if (local) type = Type::getInt32Ty(context);
 
-  // The block itself is no more aligned than this, so a greater alignment would shift offsets.
   Align alignment = layout.getABITypeAlign(type);
-  if (argument.hasByValAttr()) alignment = argument.getParamAlign().value_or(alignment);
+  if (argument.hasByValAttr()) {
+    // A large struct is read where it lies only if that is as aligned as a copy would be.
+    if (layout.getTypeAllocSize(type) > kWidestAccess) alignment = layout.getPrefTypeAlign(type);
+    alignment = std::max(alignment, argument.getParamAlign().valueOrOne());
+  }
+  // The block itself is no more aligned than this, so a greater alignment would shift offsets.
   alignment = std::min(alignment, Align(kWidestAccess));
 
   described.size = std::min<std::uint64_t>(layout.getTypeAllocSize(type), INT32_MAX);

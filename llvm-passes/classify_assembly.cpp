@@ -27,17 +27,21 @@ void classify_assembly(Module& module) {
   for (CallInst* call : collect<CallInst>(module)) {
     const auto* assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
     if (!assembly) continue;
-    const StringRef code = assembly->getAsmString();
-    if (involves_other_threads(code)) {
-      call->setConvergent();
-      continue;
+    // Clang undoubles percent signs only in statements that have operands.
+    std::string code = assembly->getAsmString().str();
+    for (std::size_t at; (at = code.find("%%")) != std::string::npos;) code.erase(at, 1);
+    const bool ordered = uses_carry(code);
+    call->setCalledOperand(InlineAsm::get(assembly->getFunctionType(), code,
+                                          assembly->getConstraintString(),
+                                          ordered || assembly->hasSideEffects()));
+    if (ordered) {
+      call->setMemoryEffects(call->getMemoryEffects() | MemoryEffects::inaccessibleMemOnly());
     }
     // Clang takes all assembly to be convergent, which forbids unrolling the loop around it.
-    call->removeFnAttr(Attribute::Convergent);
-    if (uses_carry(code) && !assembly->hasSideEffects()) {
-      call->setCalledOperand(
-          InlineAsm::get(assembly->getFunctionType(), code, assembly->getConstraintString(), true));
-      call->setMemoryEffects(call->getMemoryEffects() | MemoryEffects::inaccessibleMemOnly());
+    if (involves_other_threads(code)) {
+      call->setConvergent();
+    } else {
+      call->removeFnAttr(Attribute::Convergent);
     }
   }
 }

@@ -60,6 +60,9 @@ void relax_immediates(llvm::Module& module);
 /// Uses the fast instruction for float division where the spec's bound suffices.
 void approximate_division(llvm::Module& module);
 
+/// Copies and fills large blocks of memory in wide pieces.
+void expand_block_copies(llvm::Module& module);
+
 /// Reads constant tables through the constant cache where a whole warp reads one address.
 void place_constants(llvm::Module& module);
 

@@ -30,6 +30,7 @@ constexpr Pass kPasses[] = {
     {"culvert-check-definitions", on_module<check_definitions>},
     {"culvert-relax-immediates", on_module<relax_immediates>},
     {"culvert-approximate-division", on_module<approximate_division>},
+    {"culvert-expand-block-copies", on_module<expand_block_copies>},
     {"culvert-place-constants", on_module<place_constants>},
     {"culvert-lower-null-pointers", on_module<lower_null_pointers>},
     {"culvert-place-local-memory", place_local_memory},

@@ -136,7 +136,10 @@ class Retargeter {
   }
 
   void supersede(GlobalObject& old, GlobalObject& fresh) {
-    fresh.takeName(&old);
+    // Unlike takeName, this lets a function notice that it is an intrinsic.
+    const std::string name = old.getName().str();
+    old.setName("");
+    fresh.setName(name);
     fresh.copyMetadata(&old, 0);
     fresh.setComdat(old.getComdat());
     constants_[&old] = &fresh;

@@ -38,6 +38,14 @@ class Device : public clang::TargetInfo {
     for (const std::string_view name : language_.features) macros.defineMacro(name);
   }
 
+  /// Retargeting makes private, constant and generic pointers agree, so these conversions are
+  /// sound.
+  bool isAddressSpaceSupersetOf(clang::LangAS wide, clang::LangAS narrow) const override {
+    using enum clang::LangAS;
+    return wide == narrow ||
+           (language_.private_is_generic && (wide == opencl_private || wide == opencl_generic));
+  }
+
   bool validateAsmConstraint(const char*& name, ConstraintInfo& constraint) const override {
     if (!llvm::StringRef("bchrlqfd").contains(*name)) return false;
     constraint.setAllowsRegister();
@@ -76,6 +84,43 @@ class ClockWatcher : public clang::PPCallbacks {
   bool& repeatable_;
 };
 
+/// Lets inline PTX write %laneid, as NVIDIA's compilers do, where Clang wants %%laneid.
+class RegisterEscaper {
+ public:
+  explicit RegisterEscaper(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) {}
+
+  void operator()(const clang::Token& token) {
+    if (token.is(clang::tok::string_literal) && in_assembly_) {
+      const std::string text = preprocessor_.getSpelling(token);
+      const std::string escaped = escape(text);
+      // The watcher is shown the very token that the parser is about to get.
+      if (escaped != text) {
+        preprocessor_.CreateString(escaped, const_cast<clang::Token&>(token), token.getLocation(),
+                                   token.getLocation());
+      }
+    } else if (!token.isOneOf(clang::tok::kw_volatile, clang::tok::l_paren)) {
+      in_assembly_ = token.is(clang::tok::kw_asm);
+    }
+  }
+
+ private:
+  static std::string escape(const std::string& text) {
+    std::string result;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      result += text[at];
+      if (text[at] != '%') continue;
+      // A letter and then a digit is an operand with a modifier. The closing quote bounds both.
+      const bool is_register = llvm::isAlpha(text[at + 1]) && !llvm::isDigit(text[at + 2]);
+      if (is_register || text[at + 1] == '%') result += '%';
+      if (text[at + 1] == '%') ++at;
+    }
+    return result;
+  }
+
+  clang::Preprocessor& preprocessor_;
+  bool in_assembly_ = false;
+};
+
 struct Attempt {
   std::unique_ptr<llvm::Module> module;
   std::string log;
@@ -99,6 +144,7 @@ class FrontEnd {
     clang::Preprocessor& preprocessor = clang.getPreprocessor();
     preprocessor.setPredefines(preprocessor.getPredefines() + prelude(language));
     preprocessor.addPPCallbacks(std::make_unique<ClockWatcher>(repeatable_));
+    preprocessor.setTokenWatcher(RegisterEscaper(preprocessor));
     preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
                                                      clang.getLangOpts());
     clang.getDiagnosticClient().BeginSourceFile(clang.getLangOpts(), &preprocessor);

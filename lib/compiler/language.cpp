@@ -25,7 +25,8 @@ constexpr std::string_view kAlways[] = {
     // Clang emits what an optimiser wants, and none runs.
     "-O2",
     "-discard-value-names",
-    "-ferror-limit", "20",
+    "-ferror-limit",
+    "20",
     // A build that is clean elsewhere must have an empty log here.
     "-Wno-unknown-pragmas",
     "-Wno-ignored-pragmas",
@@ -37,12 +38,19 @@ constexpr std::string_view kAlways[] = {
     "-Wno-xor-used-as-pow",
     "-Wno-c23-extensions",
     "-Wno-gnu-folding-constant",
-    "-Wno-unsafe-buffer-usage",
+    "-Wno-opencl-unsupported-rgba",
 };
 
+/// What 2.0 has without asking, but for pipes and device-side enqueue.
+constexpr std::string_view kCoreIn20[] = {
+    "__opencl_c_atomic_order_acq_rel",           "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",       "__opencl_c_atomic_scope_device",
+    "__opencl_c_generic_address_space",          "__opencl_c_program_scope_global_variables",
+    "__opencl_c_work_group_collective_functions"};
+
 /// Errors today, but only warnings in the Clang on which NVIDIA's compiler is built.
-constexpr std::string_view kOnceWarnings[] = {
-    "implicit-int", "int-conversion", "incompatible-pointer-types", "return-mismatch"};
+constexpr std::string_view kOnceWarnings[] = {"implicit-int", "int-conversion",
+                                              "incompatible-pointer-types", "return-mismatch"};
 
 void add_options(const Options& options, std::vector<std::string>& arguments) {
   const std::pair<bool, std::string_view> switches[] = {
@@ -91,9 +99,7 @@ Language language_of(const Standard& standard, const Options& options) {
     }
   }
   if (standard.version == 200) {
-    language.features.insert(language.features.end(),
-                             {"__opencl_c_generic_address_space",
-                              "__opencl_c_program_scope_global_variables"});
+    language.features.insert(language.features.end(), std::begin(kCoreIn20), std::end(kCoreIn20));
   }
 
   redefine(language, "__OPENCL_VERSION__", has_opencl_c_3_1() ? 310 : 300);
@@ -103,7 +109,11 @@ Language language_of(const Standard& standard, const Options& options) {
   language.prelude += "#undef __IMAGE_SUPPORT__\n";
   if (binary::has_feature("__opencl_c_images")) redefine(language, "__IMAGE_SUPPORT__", 1);
   if (standard.version < 120) {
-    language.prelude += "int printf(__constant const char*, ...);\n";
+    // NVIDIA has printf in every version.
+    language.features.emplace_back("__cl_clang_variadic_functions");
+    language.prelude +=
+        "#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable\n"
+        "int printf(__constant const char*, ...);\n";
   }
   return language;
 }
@@ -116,6 +126,7 @@ Language standard_language(const Options& options) {
 
 Language nvidia_dialect(const Options& options) {
   Language language = language_of(kDialectStandard, options);
+  language.private_is_generic = true;
   language.arguments.emplace_back("-cl-uniform-work-group-size");
   language.features.insert(language.features.end(),
                            {"__opencl_c_generic_address_space",

@@ -13,6 +13,8 @@ struct Language {
   std::vector<std::string> arguments;      ///< For clang -cc1.
   std::vector<std::string_view> features;  ///< The extensions and features that are supported.
   std::string prelude;                     ///< Text that follows Clang's header.
+  /// Whether a private pointer may point anywhere. Clang makes array parameters private.
+  bool private_is_generic = false;
 };
 
 /// The language that the options ask for: by default OpenCL C 1.2.

@@ -76,6 +76,7 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
   passes::check_definitions(module);
   passes::relax_immediates(module);
   passes::approximate_division(module);
+  passes::expand_block_copies(module);
   passes::place_constants(module);
   passes::lower_null_pointers(module);
   passes::place_local_memory(module, executable);

@@ -31,12 +31,9 @@ foreach(source IN LISTS sources)
 endforeach()
 add_pack(libdevice ${CULVERT_LIBDEVICE})
 
-set(all_packs ${CMAKE_CURRENT_BINARY_DIR}/builtins.packs)
-add_custom_command(OUTPUT ${all_packs}
-  COMMAND ${CMAKE_COMMAND} -E cat ${packs} > ${all_packs}.new
-  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${all_packs}.new ${all_packs}
-  DEPENDS ${packs} COMMENT "Joining the packs of built-ins")
+set(join ${CMAKE_CURRENT_SOURCE_DIR}/pack/join.cmake)
+add_custom_command(OUTPUT joined_packs.inc COMMAND ${CMAKE_COMMAND} "-Dpacks=${packs}" -P ${join}
+  DEPENDS ${packs} ${join} COMMENT "Joining the packs of built-ins" VERBATIM)
 
-add_library(culvert_builtins STATIC pack/pack.cpp ${all_packs})
-set_source_files_properties(pack/pack.cpp PROPERTIES
-  COMPILE_DEFINITIONS CULVERT_PACKS="${all_packs}" OBJECT_DEPENDS ${all_packs})
+add_library(culvert_builtins STATIC pack/pack.cpp joined_packs.inc)
+target_include_directories(culvert_builtins PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -27,8 +27,6 @@ float log2_with_denormals(float) NVVM("lg2.approx.f");
 long multiply_high(long, long) NVVM("mulhi.ll");
 ulong multiply_high(ulong, ulong) NVVM("mulhi.ull");
 
-void prefetch(const __global void*) NVVM("prefetch.global.L2");
-
 void barrier(uint number) NVVM("barrier.cta.sync.aligned.all");
 bool barrier_and(uint number, bool) NVVM("barrier.cta.red.and.aligned.all");
 bool barrier_or(uint number, bool) NVVM("barrier.cta.red.or.aligned.all");

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <span>
 
-asm(R"(
-  .pushsection .rodata.culvert_packs, "a"
-  .balign 4
-culvert_packs_begin:
-  .incbin ")" CULVERT_PACKS R"("
-culvert_packs_end:
-  .popsection
-)");
+asm(".pushsection .rodata.culvert_packs, \"a\"\n"
+    ".balign 4\n"
+    "culvert_packs_begin:\n"
+#include "joined_packs.inc"
+    "\nculvert_packs_end:\n"
+    ".popsection");
 extern "C" [[gnu::visibility("hidden")]] const char culvert_packs_begin[], culvert_packs_end[];
 
 namespace culvert::builtins {

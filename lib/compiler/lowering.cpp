@@ -15,9 +15,10 @@ namespace {
 constexpr std::string_view kTidy = "globaldce,function(sroa,early-cse,simplifycfg)";
 
 /// The hardware has no vectors but pairs of halves, so lanes are best optimised one by one. Address
-/// spaces come early because alias analysis gains from them.
+/// spaces are inferred last: a private copy that has been cast to its space can no longer be
+/// safely replaced by its original.
 constexpr std::string_view kOptimize =
-    "function(infer-address-spaces,scalarizer<min-bits=32>,instcombine<no-verify-fixpoint>,"
+    "function(scalarizer<min-bits=32>,instcombine<no-verify-fixpoint>,"
     "loop-simplify,lcssa,loop(loop-rotate),culvert-unroll-array-loops),"
     "default<O3>,function(infer-address-spaces)";
 

@@ -6,7 +6,7 @@ target_link_libraries(culvert_unit_tests PRIVATE culvert_binary GTest::gmock_mai
 if(TARGET culvert_runtime)
   target_link_libraries(culvert_unit_tests PRIVATE culvert_runtime)
 else()
-  target_sources(culvert_unit_tests PRIVATE ../../lib/runtime/kernel/range.cpp ../../lib/runtime/kernel/printf_format.cpp)
+  target_sources(culvert_unit_tests PRIVATE ../../lib/runtime/kernel/nd_range.cpp ../../lib/runtime/kernel/printf_format.cpp)
 endif()
 culvert_precompile(culvert_unit_tests <gmock/gmock.h> <random>)
 

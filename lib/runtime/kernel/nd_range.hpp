@@ -33,7 +33,7 @@ struct GroupRules {
 };
 
 /// A legal range. Unused dimensions have one work-item.
-struct Range {
+struct NdRange {
   std::uint32_t dimensions = 1;
   Sizes offset{0, 0, 0};
   Sizes global{1, 1, 1};
@@ -43,7 +43,7 @@ struct Range {
 };
 
 /// Applies the spec's rules, and chooses the local size if the request has none.
-Range checked_range(const RangeRequest& request, const GroupRules& rules);
+NdRange checked_range(const RangeRequest& request, const GroupRules& rules);
 
 /// One CUDA launch: a box of equal groups.
 struct Launch {
@@ -55,7 +55,7 @@ struct Launch {
 /// Calls `visit` with each launch of a range: one, unless a grid would pass `max_grid` or the
 /// groups at an edge are smaller than the rest.
 template <typename Visitor, std::size_t Dimension = 3>
-void for_each_launch(const Range& range, const Sizes& max_grid, Visitor&& visit,
+void for_each_launch(const NdRange& range, const Sizes& max_grid, Visitor&& visit,
                      Launch launch = {}) {
   if constexpr (Dimension == 0) {
     visit(launch);
@@ -78,7 +78,7 @@ void for_each_launch(const Range& range, const Sizes& max_grid, Visitor&& visit,
 }
 
 /// Fills in the hidden arguments of one launch's parameter block.
-void write_hidden_arguments(std::span<const binary::HiddenArgument> hidden, const Range& range,
+void write_hidden_arguments(std::span<const binary::HiddenArgument> hidden, const NdRange& range,
                             const Launch& launch, std::uint64_t printf_address,
                             std::byte* parameters) noexcept;
 

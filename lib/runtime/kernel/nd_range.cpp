@@ -1,4 +1,4 @@
-#include "lib/runtime/kernel/range.hpp"
+#include "lib/runtime/kernel/nd_range.hpp"
 
 #include <cstring>
 
@@ -72,7 +72,7 @@ Sizes choose_local_size(const Sizes& global, const GroupRules& rules) {
   return ragged;
 }
 
-void check_local_size(const Range& range, const GroupRules& rules) {
+void check_local_size(const NdRange& range, const GroupRules& rules) {
   const Sizes& local = range.local;
   const Sizes& required = rules.required;
   require(required[0] == 0 || local == required, CL_INVALID_WORK_GROUP_SIZE,
@@ -92,7 +92,7 @@ void check_local_size(const Range& range, const GroupRules& rules) {
   }
 }
 
-void check_launch_count(const Range& range, const Sizes& max_grid) {
+void check_launch_count(const NdRange& range, const Sizes& max_grid) {
   Sizes launches{1, 1, 1};
   for (std::size_t axis = 0; axis < range.dimensions; ++axis) {
     if (range.global[axis] <= max_grid[axis]) continue;
@@ -103,7 +103,7 @@ void check_launch_count(const Range& range, const Sizes& max_grid) {
           range.global[1], range.global[2]);
 }
 
-std::uint64_t hidden_value(const binary::HiddenArgument& hidden, const Range& range,
+std::uint64_t hidden_value(const binary::HiddenArgument& hidden, const NdRange& range,
                            const Launch& launch, std::uint64_t printf_address) noexcept {
   const std::size_t axis = hidden.dimension;
   switch (hidden.kind) {
@@ -122,8 +122,8 @@ std::uint64_t hidden_value(const binary::HiddenArgument& hidden, const Range& ra
 
 }  // namespace
 
-Range checked_range(const RangeRequest& request, const GroupRules& rules) {
-  Range range{.dimensions = request.dimensions};
+NdRange checked_range(const RangeRequest& request, const GroupRules& rules) {
+  NdRange range{.dimensions = request.dimensions};
   require(range.dimensions >= 1 && range.dimensions <= range.global.size(),
           CL_INVALID_WORK_DIMENSION, "work_dim is {}, not 1, 2 or 3", range.dimensions);
   const bool has_required_size = rules.required[0] != 0;
@@ -149,7 +149,7 @@ Range checked_range(const RangeRequest& request, const GroupRules& rules) {
   return range;
 }
 
-void write_hidden_arguments(std::span<const binary::HiddenArgument> hidden, const Range& range,
+void write_hidden_arguments(std::span<const binary::HiddenArgument> hidden, const NdRange& range,
                             const Launch& launch, std::uint64_t printf_address,
                             std::byte* parameters) noexcept {
   for (const binary::HiddenArgument& argument : hidden) {

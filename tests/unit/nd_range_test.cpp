@@ -1,4 +1,4 @@
-#include "lib/runtime/kernel/range.hpp"
+#include "lib/runtime/kernel/nd_range.hpp"
 
 #include <gmock/gmock.h>
 
@@ -14,7 +14,7 @@ using List = std::vector<std::size_t>;
 
 class Ranges : public testing::Test {
  protected:
-  Range plan(const List& global, const List& local = {}, const List& offset = {}) const {
+  NdRange plan(const List& global, const List& local = {}, const List& offset = {}) const {
     const auto data = [](const List& list) { return list.empty() ? nullptr : list.data(); };
     return checked_range(
         {static_cast<std::uint32_t>(global.size()), data(offset), data(global), data(local)},
@@ -23,7 +23,7 @@ class Ranges : public testing::Test {
   cl_int code(const List& global, const List& local = {}, const List& offset = {}) const {
     return test::refusal([&] { plan(global, local, offset); });
   }
-  std::vector<Launch> launches(const Range& range) const {
+  std::vector<Launch> launches(const NdRange& range) const {
     std::vector<Launch> all;
     for_each_launch(range, rules.max_grid, [&](const Launch& launch) { all.push_back(launch); });
     return all;
@@ -95,7 +95,7 @@ TEST_F(Ranges, AreCoveredExactlyOnceHoweverTheyAreSplit) {
       return List{1 + random() % most, 1 + random() % most, 1 + random() % most};
     };
     rules.max_grid = {1 + random() % 4, 1 + random() % 4, 1 + random() % 4};
-    const Range range = plan(sizes(12), sizes(4));
+    const NdRange range = plan(sizes(12), sizes(4));
     const auto& [width, height, depth] = range.global;
     std::vector<int> visits(width * height * depth);
     for (const Launch& launch : launches(range)) {
@@ -128,7 +128,7 @@ TEST_F(Ranges, GiveHiddenArgumentsPast32Bits) {
   using enum binary::Hidden;
   rules.uniform = false;
   constexpr std::uint64_t kSize = (1UL << 33) + 5;
-  const Range range = plan({3, kSize}, {1, 1024}, {0, 1UL << 40});
+  const NdRange range = plan({3, kSize}, {1, 1024}, {0, 1UL << 40});
   const binary::HiddenArgument hidden[] = {{first_global_id, 1, 0},  {first_group, 1, 8},
                                            {global_offset, 1, 16},   {global_size, 1, 24},
                                            {group_count, 1, 32},     {enqueued_local_size, 1, 40},

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 packages=(
   cmake ninja-build g++ python3 python3-venv
   clang-22 lld-22 llvm-22-dev llvm-22-tools libclang-22-dev libclc-22
-  libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev spirv-tools
+  libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev spirv-headers spirv-tools
   opencl-c-headers ocl-icd-opencl-dev libgtest-dev libgmock-dev
 )
 # The few files of the CUDA toolkit that a build needs: cuda.h, libdevice and ptxas.

@@ -8,6 +8,7 @@
 
 #include "lib/binary/compiler.hpp"
 #include "lib/binary/file.hpp"
+#include "lib/binary/spirv.hpp"
 #include "tools/culvert/commands.hpp"
 
 namespace culvert::command {
@@ -89,11 +90,6 @@ void write_output(const std::optional<std::string>& path, std::string_view text)
   }
 }
 
-/// A SPIR-V module begins with its magic number, in either byte order.
-bool is_spirv(std::string_view bytes) {
-  return bytes.starts_with("\x03\x02\x23\x07") || bytes.starts_with("\x07\x23\x02\x03");
-}
-
 }  // namespace
 
 int compile(Arguments arguments) {
@@ -103,7 +99,7 @@ int compile(Arguments arguments) {
   }
   job.source = read_input(input);
   job.source_name = input;
-  if (is_spirv(job.source)) job.language = binary::Language::spirv;
+  if (binary::is_spirv(job.source)) job.language = binary::Language::spirv;
 
   const binary::Outcome outcome = binary::compile(job);
   fmt::print(stderr, "{}{}", outcome.log,

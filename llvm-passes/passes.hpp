@@ -26,11 +26,17 @@ void rename_symbols(llvm::Module& module, binary::Executable& executable);
 
 // Before optimisation.
 
+/// Lets a volatile private integer that is assigned once live in a register.
+void promote_volatile_scalars(llvm::Module& module);
+
 /// Inlines all that is not recursive, marked noinline, or too large to repeat.
 void inline_functions(llvm::Module& module);
 
 /// Turns get_global_id and its kin into special registers and hidden arguments.
 void lower_work_items(llvm::Module& module, binary::Executable& executable);
+
+/// Computes in 32 bits the ids that the program truncates to 32 bits.
+void narrow_indices(llvm::Module& module);
 
 /// Turns to_global, to_local and to_private into tests of the address.
 void lower_address_queries(llvm::Module& module);
@@ -46,8 +52,8 @@ void scope_restrict(llvm::Module& module, binary::Executable& executable);
 
 // During optimisation.
 
-/// Asks for the full unrolling of loops that would otherwise keep a private array in memory.
-void unroll_array_loops(llvm::Function& function);
+/// Asks for more unrolling than LLVM would choose, where a GPU gains from it.
+void hint_unrolling(llvm::Function& function);
 
 // After optimisation.
 

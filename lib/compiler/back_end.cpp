@@ -27,6 +27,10 @@ constexpr std::pair<unsigned, unsigned> kPtxOfArchitecture[] = {
 /// LLVM takes these only as global options.
 constexpr const char* kTuning[] = {
     "culvert-compiler",
+    // As NVIDIA unrolls: small nests wholly, the rest four times, which the assembler may multiply.
+    "-unroll-threshold=900",
+    "-unroll-partial-threshold=300",
+    "-unroll-max-count=4",
     // A kernel that says `#pragma unroll` means it.
     "-pragma-unroll-threshold=262144",
 };
@@ -51,9 +55,9 @@ llvm::TargetLibraryInfoImpl no_library(const llvm::Triple& triple) {
   return library;
 }
 
-struct UnrollArrayLoops : llvm::PassInfoMixin<UnrollArrayLoops> {
+struct HintUnrolling : llvm::PassInfoMixin<HintUnrolling> {
   static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
-    passes::unroll_array_loops(function);
+    passes::hint_unrolling(function);
     return llvm::PreservedAnalyses::all();  // It changes only metadata.
   }
 };
@@ -86,8 +90,8 @@ void BackEnd::run(llvm::Module& module, std::string_view pipeline) {
   llvm::PassBuilder builder(machine_.get(), tuning);
   builder.registerPipelineParsingCallback(
       [](llvm::StringRef name, llvm::FunctionPassManager& manager, auto) {
-        if (name != "culvert-unroll-array-loops") return false;
-        manager.addPass(UnrollArrayLoops());
+        if (name != "culvert-hint-unrolling") return false;
+        manager.addPass(HintUnrolling());
         return true;
       });
 

@@ -19,7 +19,7 @@ constexpr std::string_view kTidy = "globaldce,function(sroa,early-cse,simplifycf
 /// safely replaced by its original.
 constexpr std::string_view kOptimize =
     "function(scalarizer<min-bits=32>,instcombine<no-verify-fixpoint>,"
-    "loop-simplify,lcssa,loop(loop-rotate),culvert-unroll-array-loops),"
+    "loop-simplify,lcssa,loop(loop-rotate),culvert-hint-unrolling),"
     "default<O3>,function(infer-address-spaces)";
 
 /// Constructors are run at build time even when nothing is optimised.
@@ -65,9 +65,11 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
                          .relaxed_math = options.relaxed_math});
   set_denormal_mode(module, options.flush_denormals);
 
+  passes::promote_volatile_scalars(module);
   passes::inline_functions(module);
   back_end.run(module, kTidy);
   passes::lower_work_items(module, executable);
+  passes::narrow_indices(module);
   passes::lower_address_queries(module);
   passes::lower_printf(module, executable);
   passes::classify_assembly(module);

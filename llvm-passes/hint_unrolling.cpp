@@ -1,5 +1,6 @@
 // Registers cannot be indexed, so a private array lives in slow memory unless every loop that
-// indexes it is unrolled. LLVM's cost model does not know that.
+// indexes it is unrolled. And a short body that runs many times is worth repeating eight
+// times if that leaves no remainder. LLVM's cost model knows neither.
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -19,6 +20,9 @@ using namespace llvm;
 /// A thread has 255 registers of four bytes.
 constexpr std::uint64_t kLargestArray = 1024;
 constexpr std::uint64_t kMostInstructions = 8192;
+constexpr std::uint64_t kShortBody = 64;
+constexpr unsigned kRepeats = 8;
+constexpr unsigned kManyTrips = 128;
 
 /// Whether `value` becomes a constant once the loops around it are unrolled.
 bool follows_counters(const Value* value, const LoopInfo& loops, unsigned depth = 0) {
@@ -56,23 +60,29 @@ std::uint64_t mark(Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution
                       !loop.hasLoopInvariantOperands(&instruction);
              });
   }
-  const std::uint64_t unrolled = size * evolution.getSmallConstantTripCount(&loop);
-  if (unrolled == 0 || unrolled > kMostInstructions) return size;
-  const TransformationMode requested = hasUnrollTransformation(&loop);
-  if (requested != TM_Unspecified) return requested == TM_ForcedByUser ? unrolled : size;
-  if (!wanted) return size;
-  LLVMContext& context = loop.getHeader()->getContext();
-  MDNode* full = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.full"));
-  loop.setLoopID(makePostTransformationMetadata(context, loop.getLoopID(), {}, {full}));
-  return unrolled;
+  const unsigned trips = evolution.getSmallConstantTripCount(&loop);
+  const bool affordable = trips != 0 && size * trips <= kMostInstructions;
+  if (const TransformationMode asked = hasUnrollTransformation(&loop); asked != TM_Unspecified) {
+    return affordable && asked == TM_ForcedByUser ? size * trips : size;
+  }
+  if (wanted && affordable) {
+    LLVMContext& context = loop.getHeader()->getContext();
+    MDNode* full = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.full"));
+    loop.setLoopID(makePostTransformationMetadata(context, loop.getLoopID(), {}, {full}));
+    return size * trips;
+  }
+  if (loop.isInnermost() && size <= kShortBody && trips >= kManyTrips && trips % kRepeats == 0) {
+    addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", kRepeats);
+  }
+  return size;
 }
 
 }  // namespace
 
-void unroll_array_loops(Function& function) {
-  if (none_of(function.getEntryBlock(), IsaPred<AllocaInst>)) return;
+void hint_unrolling(Function& function) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
+  if (loops.empty()) return;
   const TargetLibraryInfoImpl known(function.getParent()->getTargetTriple());
   TargetLibraryInfo library(known);
   AssumptionCache assumptions(function);

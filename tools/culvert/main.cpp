@@ -20,8 +20,11 @@ int dispatch(Arguments arguments) {
     fmt::print("culvert {}\n", version());
     return EXIT_SUCCESS;
   }
-  const std::map<std::string, int (*)(Arguments)> commands = {
-      {"run", run}, {"compile", compile}, {"cache", cache}, {"settings", settings_page}};
+  const std::map<std::string, int (*)(Arguments)> commands = {{"run", run},
+                                                              {"compile", compile},
+                                                              {"doctor", doctor},
+                                                              {"cache", cache},
+                                                              {"settings", settings_page}};
   const std::string name = arguments.take_operand("a command");
   const auto command = commands.find(name);
   if (command == commands.end()) throw UsageError(fmt::format("unknown command {}", name));

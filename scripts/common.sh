@@ -8,7 +8,7 @@ packages=(
   cmake ninja-build g++ python3 python3-venv
   clang-22 lld-22 llvm-22-dev llvm-22-tools libclang-22-dev libclc-22
   libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev spirv-headers spirv-tools
-  opencl-c-headers ocl-icd-opencl-dev libgtest-dev libgmock-dev
+  opencl-c-headers opencl-clhpp-headers ocl-icd-opencl-dev libgtest-dev libgmock-dev
 )
 # The few files of the CUDA toolkit that a build needs: cuda.h, libdevice and ptxas.
 cuda_wheels=(nvidia-cuda-runtime==13.0.96 nvidia-nvvm==13.0.88 nvidia-cuda-nvcc==13.0.88)

@@ -1,0 +1,1 @@
+"""Runs the same benchmarks on several drivers in turn, and compares them."""

@@ -1,0 +1,96 @@
+"""A run's samples, the figures that follow from them, and their table."""
+
+import json
+import statistics
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from .measure import KERNEL_PREFIX, Row
+
+CULVERT = "Culvert"
+NVIDIA = "NVIDIA"
+KERNEL_MEAN_TARGET = 1.05
+
+
+def median(row: Row | None, driver: str) -> float | None:
+    samples = row.samples.get(driver) if row else None
+    return statistics.median(samples) if samples else None
+
+
+def figure(row: Row, driver: str) -> str:
+    """The median, and half the interquartile range as a share of it."""
+    middle = median(row, driver)
+    if middle is None:
+        return "ERROR" if driver in row.errors else "-"
+    in_milliseconds = row.unit == "µs" and middle >= 1000
+    value, unit = (middle / 1000, "ms") if in_milliseconds else (middle, row.unit)
+    text = f"{value:.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    if len(row.samples[driver]) < 3 or middle == 0:
+        return text
+    low, _, high = statistics.quantiles(row.samples[driver], method="inclusive")
+    return f"{text} ±{(high - low) / 2 / middle:.0%}"
+
+
+def verdict(speed: float | None, target: float | None) -> list[str]:
+    if speed is None:
+        return ["", ""]
+    missed = " missed" if target is not None and round(speed, 2) < target else ""
+    return [f"{speed:.2f}", "" if target is None else f"{target:g}{missed}"]
+
+
+def table_line(cells: list[str]) -> str:
+    first, *rest = cells
+    return f"| {first:35} | {' | '.join(f'{cell:>13}' for cell in rest)} |"
+
+
+@dataclass
+class Result:
+    drivers: dict[str, str]  # Each one's device and version.
+    rows: list[Row] = field(default_factory=list)
+
+    @staticmethod
+    def load(path: Path) -> "Result":
+        stored = json.loads(path.read_text())
+        return Result(stored["drivers"], [Row(**row) for row in stored["rows"]])
+
+    def save(self, path: Path) -> None:
+        """A line for each row, so that two runs can be compared with diff."""
+        rows = [{key: value for key, value in asdict(row).items() if value} for row in self.rows]
+        lines = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+        path.write_text(f'{{"drivers": {json.dumps(self.drivers)}, "rows": [\n{lines}\n]}}\n')
+
+    def speed(self, row: Row) -> float | None:
+        """How many times as fast as NVIDIA's driver Culvert was."""
+        peer = next((each for each in self.rows if each.name == (row.against or row.name)), None)
+        ours, theirs = median(row, CULVERT), median(peer, NVIDIA)
+        return theirs / ours if ours and theirs and row.unit == "µs" else None
+
+    def speeds(self, kernels: bool) -> list[tuple[str, float]]:
+        rows = [row for row in self.rows if row.name.startswith(KERNEL_PREFIX) == kernels]
+        return [(row.title, speed) for row in rows if (speed := self.speed(row)) is not None]
+
+    def kernel_mean(self) -> tuple[str, float] | None:
+        speeds = [speed for _, speed in self.speeds(kernels=True)]
+        if not speeds:
+            return None
+        return f"{len(speeds)} kernels, geometric mean", statistics.geometric_mean(speeds)
+
+    def heading(self) -> str:
+        cells = ["Benchmark", *self.drivers, "Times as fast", "Target"]
+        return f"{table_line(cells)}\n{table_line(['---', *['---:'] * (len(cells) - 1)])}"
+
+    def line(self, row: Row) -> str:
+        figures = [figure(row, driver) for driver in self.drivers]
+        return table_line([row.title, *figures, *verdict(self.speed(row), row.target)])
+
+    def ending(self) -> str:
+        lines = []
+        if mean := self.kernel_mean():
+            blanks = [""] * len(self.drivers)
+            lines.append(table_line([mean[0], *blanks, *verdict(mean[1], KERNEL_MEAN_TARGET)]))
+        lines += ["", *(f"- {driver}: {device}" for driver, device in self.drivers.items())]
+        for row in self.rows:
+            lines += [f"- {row.name} failed on {who}: {why}" for who, why in row.errors.items()]
+            if CULVERT in row.unsupported:
+                lines.append(f"- {row.name} was not run on {CULVERT}: {row.unsupported[CULVERT]}")
+        return "\n".join(lines)

@@ -1,0 +1,6 @@
+culvert_sources(sources)
+add_executable(culvert_ptx_tests ${sources})
+target_link_libraries(culvert_ptx_tests PRIVATE culvert_ptx GTest::gmock GTest::gtest_main)
+culvert_precompile(culvert_ptx_tests <gmock/gmock.h> <gtest/gtest.h>)
+add_test(NAME ptx COMMAND culvert_ptx_tests --gtest_brief=1)
+set_tests_properties(ptx PROPERTIES TIMEOUT 120)

@@ -22,6 +22,11 @@ void* find_function(const char* name) {
       CULVERT_OFFER(clIcdGetPlatformIDsKHR),
       CULVERT_OFFER(clGetPlatformInfo),
       CULVERT_OFFER(clCreateBufferNV),
+      CULVERT_OFFER(clGetKernelAttributeNV),
+      CULVERT_OFFER(clSetKernelAttributeNV),
+      CULVERT_OFFER(clGetKernelSuggestedLocalWorkSizeKHR),
+      named("clCreateProgramWithILKHR", clCreateProgramWithIL),
+      named("clGetKernelSubGroupInfoKHR", clGetKernelSubGroupInfo),
       named("clCreateCommandQueueWithPropertiesKHR", clCreateCommandQueueWithProperties),
   };
 #undef CULVERT_OFFER

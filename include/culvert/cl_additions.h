@@ -28,6 +28,17 @@ typedef cl_bitfield cl_mem_flags_NV;
 extern CL_API_ENTRY cl_mem CL_API_CALL clCreateBufferNV(cl_context context, cl_mem_flags flags,
                                                         cl_mem_flags_NV flags_nv, size_t size,
                                                         void* host_ptr, cl_int* errcode_ret);
+
+/* cl_nv_kernel_attribute, which NVIDIA's own headers declare with no macro of its own to test. */
+typedef cl_uint cl_kernel_attribute_nv;
+#define CL_KERNEL_PREFERRED_LOCAL_MEMORY_SIZE_NV 0
+extern CL_API_ENTRY cl_int CL_API_CALL clSetKernelAttributeNV(cl_kernel kernel, cl_device_id device,
+                                                              cl_kernel_attribute_nv attribute,
+                                                              size_t size, const void* value);
+extern CL_API_ENTRY cl_int CL_API_CALL clGetKernelAttributeNV(cl_kernel kernel, cl_device_id device,
+                                                              cl_kernel_attribute_nv attribute,
+                                                              size_t capacity, void* value,
+                                                              size_t* size_ret);
 #endif
 
 #ifdef __cplusplus

@@ -14,6 +14,7 @@ constexpr Feature kFeatures[] = {
     {"cl_khr_extended_versioning", api_extension},
     {"cl_khr_pci_bus_info", api_extension},
     {"cl_khr_priority_hints", api_extension},
+    {"cl_khr_suggested_local_work_size", api_extension},
 
     {"cl_khr_byte_addressable_store", language_extension},
     {"cl_khr_fp64", language_extension},
@@ -27,6 +28,7 @@ constexpr Feature kFeatures[] = {
     {"cl_nv_compiler_options", language_extension},
     {"cl_nv_create_buffer", language_extension},
     {"cl_nv_device_attribute_query", language_extension},
+    {"cl_nv_kernel_attribute", language_extension},
     {"cl_nv_pragma_unroll", language_extension},
 
     {"__opencl_c_fp64", language_feature, 3},

@@ -2,12 +2,7 @@
 
 culvert_sources(sources)
 add_executable(culvert_unit_tests ${sources} ${PROJECT_SOURCE_DIR}/tests/support/scratch.cpp)
-target_link_libraries(culvert_unit_tests PRIVATE culvert_binary GTest::gmock_main)
-if(TARGET culvert_runtime)
-  target_link_libraries(culvert_unit_tests PRIVATE culvert_runtime)
-else()
-  target_sources(culvert_unit_tests PRIVATE ../../lib/runtime/kernel/nd_range.cpp ../../lib/runtime/kernel/printf_format.cpp)
-endif()
+target_link_libraries(culvert_unit_tests PRIVATE culvert_runtime GTest::gmock_main)
 culvert_precompile(culvert_unit_tests <gmock/gmock.h> <random>)
 
 add_test(NAME unit COMMAND culvert_unit_tests --gtest_brief=1)

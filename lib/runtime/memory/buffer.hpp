@@ -30,7 +30,7 @@ class Buffer final : public Memory {
     storage_->reserve_on_device(queue.device_index(), queue.only_stream());
   }
   /// When that kernel is submitted.
-  CUdeviceptr on_device(Submission& submission, Access access) {
+  CUdeviceptr on_device(Submission& submission, Access access) override {
     return storage_->on_device(submission, {offset_, size()}, access);
   }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/runtime/context.hpp"
+#include "lib/runtime/memory/storage.hpp"
 #include "lib/runtime/queue/queue.hpp"
 
 namespace culvert::runtime {
@@ -22,6 +23,17 @@ class Memory : public Object<_cl_mem> {
     Ref<Memory> parent;
   };
 
+  /// Outlives the object, to tell a kernel that its argument is no more.
+  class Presence final : public Counted {
+   public:
+    bool gone() const noexcept { return gone_.load(std::memory_order_relaxed); }
+
+   private:
+    friend class Memory;
+    std::atomic<bool> gone_{false};
+  };
+
+  const Presence& presence() const noexcept { return *presence_; }
   Context& context() const noexcept { return *context_; }
   const Description& description() const noexcept { return description_; }
   cl_mem_flags flags() const noexcept { return description_.flags; }
@@ -35,6 +47,8 @@ class Memory : public Object<_cl_mem> {
 
   /// Makes room on the queue's device, before a command that needs the object there is enqueued.
   virtual void reserve(Queue& queue) = 0;
+  /// When a kernel that uses it is submitted: its argument, which never changes for one device.
+  virtual CUdeviceptr on_device(Submission& submission, Access access) = 0;
   /// Moves the object to the submission's device, or to the host, with its contents or without.
   virtual void migrate(Submission& submission, cl_mem_migration_flags flags) = 0;
 
@@ -43,6 +57,7 @@ class Memory : public Object<_cl_mem> {
 
   Memory(Context& context, Description description)
       : context_(context), description_(std::move(description)) {}
+  ~Memory() override { presence_->gone_.store(true, std::memory_order_relaxed); }
 
   /// Enqueues `fetch`, and keeps `write_back` for the unmap of `pointer`. Neither may own this
   /// object, which is kept alive for them.
@@ -61,6 +76,7 @@ class Memory : public Object<_cl_mem> {
 
   Ref<Context> context_;
   Description description_;
+  Ref<Presence> presence_ = make_ref<Presence>();
   DestructorCallbacks destructor_callbacks_;
   std::mutex mutex_;
   Mappings mappings_;

@@ -1,0 +1,120 @@
+#include <cstring>
+
+#include "icd/kernel.hpp"
+
+using namespace culvert;
+using namespace culvert::icd;
+using binary::ArgumentKind;
+
+namespace {
+
+/// One argument that is being set. It names itself only in a refusal, so success costs no string.
+struct Setting {
+  void require(bool condition, cl_int code, const char* complaint) const {
+    if (!condition) [[unlikely]]
+      fail(code, "{} {}", arguments.describe(index), complaint);
+  }
+
+  void require_size(size_t expected) const {
+    if (size == expected) [[likely]]
+      return;
+    fail(CL_INVALID_ARG_SIZE, "{} has {} bytes, not {}", arguments.describe(index), expected, size);
+  }
+
+  /// The handle that the value points to, which may not be aligned; null if it points nowhere.
+  template <typename Handle>
+  Handle handle() const {
+    Handle result = nullptr;
+    if (value == nullptr && size == 0) return result;
+    require_size(sizeof(Handle));
+    if (value != nullptr) std::memcpy(&result, value, sizeof(Handle));
+    return result;
+  }
+
+  Arguments& arguments;
+  cl_uint index;
+  size_t size;
+  const void* value;
+};
+
+void set_buffer(const Context& context, const Setting& setting) {
+  const auto handle = setting.handle<cl_mem>();
+  if (handle == nullptr) return set_pointer_argument(setting.arguments, setting.index, nullptr);
+  setting.require(handle->is_valid() && unwrap(handle).is_buffer(), CL_INVALID_MEM_OBJECT,
+                  "needs a buffer, or null");
+  setting.arguments.set_memory(setting.index, in_context(context, unwrap(handle)));
+}
+
+}  // namespace
+
+const binary::Argument& icd::checked_argument(const binary::Kernel& signature, cl_uint index) {
+  require(index < signature.arguments.size(), CL_INVALID_ARG_INDEX,
+          "kernel `{}` has no argument {}: it takes {}", signature.name, index,
+          signature.arguments.size());
+  return signature.arguments[index];
+}
+
+void icd::set_argument(const Context& context, Arguments& arguments, cl_uint index, size_t size,
+                       const void* value) {
+  const binary::Argument& argument = checked_argument(arguments.signature(), index);
+  const Setting setting{arguments, index, size, value};
+  switch (argument.kind) {
+    case ArgumentKind::value:
+      setting.require_size(argument.size);
+      setting.require(value != nullptr, CL_INVALID_ARG_VALUE,
+                      "needs a value, but arg_value is null");
+      return arguments.set_bytes(index, value);
+    case ArgumentKind::global:
+    case ArgumentKind::constant: return set_buffer(context, setting);
+    case ArgumentKind::local:
+      setting.require(value == nullptr, CL_INVALID_ARG_VALUE,
+                      "is local, so arg_value must be null");
+      setting.require(size > 0, CL_INVALID_ARG_SIZE, "is local, so arg_size must not be 0");
+      return arguments.set_local(index, size);
+    case ArgumentKind::image:
+      return setting.require(false, CL_INVALID_MEM_OBJECT, "needs an image");
+    case ArgumentKind::sampler:
+      return setting.require(false, CL_INVALID_SAMPLER, "needs a sampler");
+  }
+}
+
+void icd::set_pointer_argument(Arguments& arguments, cl_uint index, const void* pointer) {
+  const ArgumentKind kind = checked_argument(arguments.signature(), index).kind;
+  Setting{arguments, index}.require(kind == ArgumentKind::global || kind == ArgumentKind::constant,
+                                    CL_INVALID_ARG_VALUE, "is not a global or constant pointer");
+  arguments.set_bytes(index, static_cast<const void*>(&pointer));
+}
+
+// Every kernel can reach all of a context's shared memory, so there is nothing to remember.
+void icd::check_execution_info(cl_kernel_exec_info name, size_t size, const void* value) {
+  require(value != nullptr || size == 0, CL_INVALID_VALUE, "the value is null, but its size is {}",
+          size);
+  if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
+    return require(size % sizeof(void*) == 0, CL_INVALID_VALUE,
+                   "{} bytes are not a list of pointers", size);
+  }
+  require(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_VALUE,
+          "{:#x} is not a kind of execution info", name);
+  require(size == sizeof(cl_bool), CL_INVALID_VALUE, "{} bytes are not a cl_bool", size);
+  require(*static_cast<const cl_bool*>(value) == CL_FALSE, CL_INVALID_OPERATION,
+          "fine-grained system SVM is not supported");
+}
+
+cl_int clSetKernelArg(cl_kernel handle, cl_uint index, size_t size, const void* value) {
+  return entry([&] {
+    Kernel& kernel = unwrap(handle);
+    set_argument(kernel.context(), kernel.arguments(), index, size, value);
+  });
+}
+
+cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void* pointer) {
+  return entry([&] { set_pointer_argument(unwrap(kernel).arguments(), index, pointer); });
+}
+
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size,
+                           const void* value) {
+  return entry([&] {
+    unwrap(kernel);
+    check_execution_info(name, size, value);
+  });
+}

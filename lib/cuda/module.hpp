@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/binary/program.hpp"
+#include "lib/cuda/gpu.hpp"
+
+namespace culvert::cuda {
+
+/// A kernel of a Module, valid for as long as that lives.
+class Function {
+ public:
+  using Shape = std::array<std::uint32_t, 3>;
+
+  CUfunction handle() const noexcept { return handle_; }
+  std::uint32_t max_block_threads() const noexcept { return max_block_threads_; }
+  std::uint32_t registers() const noexcept { return registers_; }
+  std::uint32_t static_shared_bytes() const noexcept { return static_shared_bytes_; }
+  std::uint32_t stack_bytes() const noexcept { return stack_bytes_; }
+
+  /// Needs a Scope. The parameters are copied before it returns.
+  void launch(Stream& stream, const Shape& grid, const Shape& block, std::uint32_t shared_bytes,
+              std::span<std::byte> parameters) const;
+
+  /// Hints how much of a multiprocessor's cache to use as shared memory. Needs a Scope.
+  void prefer_shared_percent(std::uint32_t percent) const;
+
+ private:
+  friend class Module;
+
+  CUfunction handle_ = nullptr;
+  std::uint32_t max_block_threads_ = 0;
+  std::uint32_t registers_ = 0;
+  std::uint32_t static_shared_bytes_ = 0;
+  std::uint32_t stack_bytes_ = 0;
+};
+
+/// One launch, kept for later.
+struct KernelCall {
+  Function function;
+  Function::Shape grid{};
+  Function::Shape block{};
+  std::uint32_t shared_bytes = 0;
+  std::vector<std::byte> parameters;
+};
+
+/// PTX, assembled and loaded. Loading waits for running kernels; unloading would too, so it is put
+/// off until the GPU is idle, and a Module may be dropped while its kernels run. Thread-safe.
+class Module {
+ public:
+  /// Throws CL_BUILD_PROGRAM_FAILURE, with the assembler's words, if the driver rejects the PTX.
+  Module(Gpu& gpu, const std::string& ptx, const binary::AssemblerOptions& options);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  Gpu& gpu() const noexcept { return gpu_; }
+  /// What the assembler said, if it was asked to be verbose.
+  const std::string& report() const noexcept { return report_; }
+
+  /// Loads a kernel, and gives it the shared memory and the stack that it may need.
+  Function function(const binary::Kernel& kernel) const;
+
+ private:
+  Gpu& gpu_;
+  CUmodule handle_ = nullptr;
+  std::string report_;
+};
+
+}  // namespace culvert::cuda

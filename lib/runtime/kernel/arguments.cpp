@@ -1,0 +1,104 @@
+#include "lib/runtime/kernel/arguments.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace culvert::runtime {
+
+Arguments::Arguments(const binary::Kernel& signature)
+    : signature_(&signature), slots_(signature.arguments.size()), unset_(slots_.size()) {
+  std::size_t end = 0;
+  for (const binary::Argument& argument : signature.arguments) {
+    end = std::max<std::size_t>(end, argument.offset + argument.size);
+    has_local_ = has_local_ || argument.kind == binary::ArgumentKind::local;
+  }
+  values_.resize(end);
+}
+
+std::string Arguments::describe(std::size_t index) const {
+  const std::string& name = signature_->arguments[index].name;
+  return fmt::format("argument {}{} of kernel `{}`", index, name.empty() ? "" : " (`" + name + "`)",
+                     signature_->name);
+}
+
+Arguments::Slot& Arguments::mark_set(std::size_t index) noexcept {
+  Slot& slot = slots_[index];
+  if (!std::exchange(slot.set, true)) --unset_;
+  return slot;
+}
+
+void Arguments::set_bytes(std::size_t index, const void* bytes) noexcept {
+  const binary::Argument& argument = signature_->arguments[index];
+  std::copy_n(static_cast<const std::byte*>(bytes), argument.size,
+              values_.data() + argument.offset);
+  Slot& slot = mark_set(index);
+  slot.memory = nullptr;
+  slot.presence = nullptr;
+}
+
+void Arguments::set_memory(std::size_t index, Memory& memory) noexcept {
+  Slot& slot = mark_set(index);
+  slot.memory = &memory;
+  // Programs set the same buffers before every launch, and threads would fight over the count.
+  if (slot.presence.get() != &memory.presence()) slot.presence = Ref(memory.presence());
+}
+
+void Arguments::set_local(std::size_t index, std::uint64_t bytes) noexcept {
+  mark_set(index).local_bytes = bytes;
+}
+
+void Arguments::require_usable() const {
+  for (std::size_t index = 0; index < slots_.size(); ++index) {
+    const Slot& slot = slots_[index];
+    if (!slot.set) [[unlikely]]
+      fail(CL_INVALID_KERNEL_ARGS, "{} is not set", describe(index));
+    if (slot.presence && slot.presence->gone()) [[unlikely]] {
+      fail(CL_INVALID_KERNEL_ARGS, "{} is a memory object that has been released", describe(index));
+    }
+  }
+}
+
+Access Arguments::access(const LoadedKernel& kernel, std::size_t index) noexcept {
+  // The object's flags are no guide: programs do write to buffers that they called read-only.
+  const binary::Argument& argument = kernel.abi.arguments[index];
+  return argument.written && argument.kind != binary::ArgumentKind::constant ? Access::modify
+                                                                             : Access::read;
+}
+
+/// Calls `place(argument, offset)` for each local argument, and returns where the last one ends.
+template <typename Place>
+std::uint64_t Arguments::lay_out_local(const LoadedKernel& kernel,
+                                       const Place& place) const noexcept {
+  std::uint64_t end = kernel.abi.reserved_local_bytes;
+  if (!has_local_) return end;
+  for (std::size_t index = 0; index < slots_.size(); ++index) {
+    const binary::Argument& argument = kernel.abi.arguments[index];
+    if (argument.kind != binary::ArgumentKind::local) continue;
+    if (slots_[index].local_bytes > UINT32_MAX) return UINT64_MAX;
+    const std::uint64_t offset =
+        (end + argument.alignment - 1) & ~(std::uint64_t{argument.alignment} - 1);
+    place(argument, static_cast<std::uint32_t>(offset));
+    if (slots_[index].local_bytes > 0) end = offset + slots_[index].local_bytes;
+  }
+  return end;
+}
+
+std::uint64_t Arguments::shared_bytes(const LoadedKernel& kernel) const noexcept {
+  return lay_out_local(kernel, [](const binary::Argument&, std::uint32_t) {});
+}
+
+void Arguments::bind(Submission& submission, const LoadedKernel& kernel,
+                     std::byte* parameters) const {
+  std::ranges::copy(values_, parameters);
+  const auto put = [&](const binary::Argument& argument, auto value) {
+    std::memcpy(parameters + argument.offset, &value, sizeof value);
+  };
+  for (std::size_t index = 0; index < slots_.size(); ++index) {
+    if (Memory* memory = slots_[index].memory) {
+      put(kernel.abi.arguments[index], memory->on_device(submission, access(kernel, index)));
+    }
+  }
+  lay_out_local(kernel, put);
+}
+
+}  // namespace culvert::runtime

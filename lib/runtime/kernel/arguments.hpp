@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/runtime/memory/memory.hpp"
+#include "lib/runtime/program/loaded.hpp"
+
+namespace culvert::runtime {
+
+/// The values of a kernel's arguments, for any device. It does not keep memory objects alive, as
+/// the spec requires, and must not outlive its signature. The setters trust their caller to have
+/// checked the index and the argument's kind.
+class Arguments {
+ public:
+  explicit Arguments(const binary::Kernel& signature);
+
+  const binary::Kernel& signature() const noexcept { return *signature_; }
+  /// Refers to the same kernel as built for another device, which the holder will keep alive.
+  void adopt_signature(const binary::Kernel& signature) noexcept { signature_ = &signature; }
+  /// Such as "argument 2 (`weights`) of kernel `blur`".
+  std::string describe(std::size_t index) const;
+
+  /// For a value, a sampler's flags, or a pointer that is not a memory object.
+  void set_bytes(std::size_t index, const void* bytes) noexcept;
+  void set_memory(std::size_t index, Memory& memory) noexcept;
+  void set_local(std::size_t index, std::uint64_t bytes) noexcept;
+
+  bool complete() const noexcept { return unset_ == 0; }
+  /// Fails unless every argument is set, and to nothing that has since been destroyed.
+  void require_usable() const;
+
+  /// Calls `visit(memory, access)` for each memory object, with what `kernel` may do to it.
+  template <typename Visit>
+  void for_each_memory(const LoadedKernel& kernel, const Visit& visit) const {
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+      if (Memory* memory = slots_[index].memory) visit(*memory, access(kernel, index));
+    }
+  }
+
+  /// The dynamic shared memory that a launch needs, at most UINT64_MAX.
+  std::uint64_t shared_bytes(const LoadedKernel& kernel) const noexcept;
+
+  /// Writes all but the hidden arguments of a parameter block, and brings the memory objects to the
+  /// submission's device.
+  void bind(Submission& submission, const LoadedKernel& kernel, std::byte* parameters) const;
+
+ private:
+  struct Slot {
+    Memory* memory = nullptr;
+    Ref<const Memory::Presence> presence;
+    std::uint64_t local_bytes = 0;
+    bool set = false;
+  };
+
+  static Access access(const LoadedKernel& kernel, std::size_t index) noexcept;
+  Slot& mark_set(std::size_t index) noexcept;
+  template <typename Place>
+  std::uint64_t lay_out_local(const LoadedKernel& kernel, const Place& place) const noexcept;
+
+  const binary::Kernel* signature_;
+  std::vector<std::byte> values_;  ///< The start of a parameter block.
+  std::vector<Slot> slots_;
+  std::size_t unset_;
+  bool has_local_ = false;
+};
+
+}  // namespace culvert::runtime

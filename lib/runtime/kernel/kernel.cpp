@@ -1,0 +1,43 @@
+#include "lib/runtime/kernel/kernel.hpp"
+
+#include <algorithm>
+
+namespace culvert::runtime {
+namespace {
+
+const binary::Kernel& first_signature(const Program::Variants& variants) {
+  return (*std::ranges::find_if(variants, [](const auto& each) { return each != nullptr; }))->abi;
+}
+
+}  // namespace
+
+Kernel::Kernel(Program& program, std::string_view name)
+    : program_(program),
+      attachment_(program.attach(name)),
+      arguments_(first_signature(attachment_.variants)),
+      preferred_local_bytes_(attachment_.variants.size()) {}
+
+// NOLINTNEXTLINE(bugprone-copy-constructor-init): a clone's reference counts start afresh.
+Kernel::Kernel(const Kernel& other)
+    : Object(),
+      program_(other.program_),
+      attachment_(other.attachment_),
+      arguments_(other.arguments_),
+      preferred_local_bytes_(other.preferred_local_bytes_) {}
+
+Ref<Kernel> Kernel::clone() const {
+  return Ref(new Kernel(*this));
+}
+
+void Kernel::prefer_local_bytes(std::size_t device_index, std::uint64_t bytes) {
+  cuda::Gpu& gpu = context().gpu(device_index);
+  const std::uint64_t most =
+      gpu.device().attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  require(bytes <= most, CL_INVALID_VALUE, "a multiprocessor has {} bytes of local memory, not {}",
+          most, bytes);
+  const cuda::Context::Scope scope(gpu);
+  on(device_index)->function.prefer_shared_percent((100 * bytes + most - 1) / most);
+  preferred_local_bytes_[device_index] = bytes;
+}
+
+}  // namespace culvert::runtime

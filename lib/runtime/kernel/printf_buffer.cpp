@@ -1,0 +1,59 @@
+#include "lib/runtime/kernel/printf_buffer.hpp"
+
+#include <cstdio>
+#include <cstring>
+
+#include "lib/cuda/copy.hpp"
+#include "lib/cuda/staging.hpp"
+#include "lib/runtime/device.hpp"
+#include "lib/runtime/kernel/printf_format.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+using binary::PrintfHeader;
+
+constexpr std::uint64_t kCapacity = Device::kPrintfBufferBytes;
+
+cuda::Place place_of(const cuda::Block& block) {
+  return {cuda::Place::Kind::device, block.address()};
+}
+
+/// Goes through the C library's stream, to keep its place among the application's own output.
+void print(std::string_view records, const binary::Executable& executable) {
+  format_printf_records(records, executable, [](std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stdout);
+  });
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+PrintfBuffer::PrintfBuffer(Submission& submission)
+    : block_(std::make_shared<cuda::Block>(submission.gpu().device_memory().acquire(
+          sizeof(PrintfHeader) + kCapacity, &submission.stream()))) {
+  block_->use_in(submission.stream());
+  constexpr PrintfHeader kEmpty{.used = 0, .capacity = kCapacity};
+  const Scratch header = submission.scratch(sizeof kEmpty);
+  std::memcpy(header.place.host_pointer(), &kEmpty, sizeof kEmpty);
+  cuda::copy(submission.stream(), place_of(*block_), header.place, {sizeof kEmpty});
+}
+
+void PrintfBuffer::print_afterwards(Submission& submission,
+                                    std::shared_ptr<const binary::Executable> executable) {
+  // Most launches print nothing, which the header alone shows.
+  const Scratch header = submission.scratch(sizeof(PrintfHeader));
+  cuda::copy(submission.stream(), header.place, place_of(*block_), {sizeof(PrintfHeader)});
+  submission.then(
+      [&gpu = submission.gpu(), block = block_, header, executable = std::move(executable)] {
+        PrintfHeader written{};
+        std::memcpy(&written, header.place.host_pointer(), sizeof written);
+        if (written.used == 0) return;
+        std::string records(std::min(written.used, kCapacity), '\0');
+        cuda::copy_staged(gpu, cuda::pageable_place(records.data()),
+                          place_of(*block).moved(sizeof written), {records.size()});
+        print(records, *executable);
+      });
+}
+
+}  // namespace culvert::runtime

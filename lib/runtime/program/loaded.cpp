@@ -1,0 +1,68 @@
+#include "lib/runtime/program/loaded.hpp"
+
+#include <algorithm>
+
+namespace culvert::runtime {
+namespace {
+
+Sizes widen(const std::array<std::uint32_t, 3>& sizes) {
+  return {sizes[0], sizes[1], sizes[2]};
+}
+
+LoadedKernel load_kernel(const cuda::Module& module, const binary::Executable& executable,
+                         const binary::Kernel& kernel) {
+  const cuda::Device& device = module.gpu().device();
+  const cuda::Function function = module.function(kernel);
+  return {
+      .executable = executable,
+      .abi = kernel,
+      .function = function,
+      .name = std::make_shared<const std::string>(kernel.name),
+      .rules = {.max_group_size = function.max_block_threads(),
+                .max_local = widen(device.max_block),
+                .max_grid = widen(device.max_grid),
+                .required = widen(kernel.required_group_size),
+                .uniform = kernel.uniform_groups,
+                .compute_units = device.multiprocessors},
+      .max_dynamic_shared_bytes = device.max_shared_bytes -
+                                  std::min(device.max_shared_bytes, function.static_shared_bytes()),
+      .prints = std::ranges::count(kernel.hidden, binary::Hidden::printf_buffer,
+                                   &binary::HiddenArgument::kind) > 0,
+  };
+}
+
+}  // namespace
+
+LoadedProgram::LoadedProgram(cuda::Gpu& gpu, std::shared_ptr<const binary::Program> binary)
+    : binary_(std::move(binary)), module_(gpu, executable().ptx, executable().assembler) {
+  for (const binary::Kernel& kernel : executable().kernels) by_name_.emplace(kernel.name, &kernel);
+}
+
+const binary::Kernel* LoadedProgram::find(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : nullptr;
+}
+
+std::shared_ptr<const LoadedKernel> LoadedProgram::load(const binary::Kernel& kernel) {
+  const std::lock_guard lock(mutex_);
+  auto found = kernels_.find(&kernel);
+  if (found == kernels_.end()) {
+    found = kernels_.emplace(&kernel, load_kernel(module_, executable(), kernel)).first;
+  }
+  return {shared_from_this(), &found->second};
+}
+
+std::string LoadedProgram::report() {
+  if (!executable().assembler.verbose || !module_.report().empty()) return module_.report();
+  // The driver found the machine code in its own cache, so the assembler never ran.
+  std::string report;
+  for (const binary::Kernel& kernel : executable().kernels) {
+    const cuda::Function& function = load(kernel)->function;
+    report +=
+        fmt::format("{}: used {} registers, {} bytes stack frame, {} bytes smem\n", kernel.name,
+                    function.registers(), function.stack_bytes(), function.static_shared_bytes());
+  }
+  return report;
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "lib/cuda/module.hpp"
+#include "lib/runtime/kernel/nd_range.hpp"
+
+namespace culvert::runtime {
+
+/// All that launching one kernel on one device needs.
+struct LoadedKernel {
+  const binary::Executable& executable;
+  const binary::Kernel& abi;
+  cuda::Function function;
+  cuda::KernelName name;
+  GroupRules rules;
+  std::uint64_t max_dynamic_shared_bytes = 0;
+  bool prints = false;
+};
+
+/// An executable on one device. Kernel objects and commands share it through its kernels, so it
+/// outlives both the program object and a rebuild of that. Thread-safe.
+class LoadedProgram : public std::enable_shared_from_this<LoadedProgram> {
+ public:
+  LoadedProgram(cuda::Gpu& gpu, std::shared_ptr<const binary::Program> binary);
+
+  const binary::Executable& executable() const noexcept { return *binary_->executable; }
+  const binary::Kernel* find(std::string_view name) const;
+  /// Loads one of the executable's kernels, at the first call for it.
+  std::shared_ptr<const LoadedKernel> load(const binary::Kernel& kernel);
+
+  /// What -cl-nv-verbose adds to the build log; empty without that option.
+  std::string report();
+
+ private:
+  std::shared_ptr<const binary::Program> binary_;
+  cuda::Module module_;
+  std::unordered_map<std::string_view, const binary::Kernel*> by_name_;
+  std::mutex mutex_;
+  std::unordered_map<const binary::Kernel*, LoadedKernel> kernels_;
+};
+
+}  // namespace culvert::runtime

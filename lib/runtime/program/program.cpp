@@ -1,0 +1,270 @@
+#include "lib/runtime/program/program.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "lib/binary/compiler.hpp"
+#include "lib/binary/spirv.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+using binary::Action;
+using binary::Verdict;
+using Executables = std::vector<std::shared_ptr<LoadedProgram>>;
+
+Verdict run_job(binary::Job job, Program::Build& build) {
+  std::string compiler_build = binary::compiler_build();
+  binary::Outcome outcome = binary::compile(std::move(job));
+  build.log = std::move(outcome.log);
+  if (outcome.verdict == Verdict::success) {
+    build.binary = std::make_shared<const binary::Program>(std::move(outcome.program));
+    build.compiler_build = std::move(compiler_build);
+  }
+  return outcome.verdict;
+}
+
+/// A program as the input of a job, whose key in the cache should not depend on old PTX.
+binary::Program stored_part(const binary::Program& program) {
+  return {program.kind, program.options, program.bitcode};
+}
+
+bool same_arguments(const binary::Kernel& one, const binary::Kernel& other) {
+  const auto shape = [](const binary::Argument& argument) {
+    return std::tie(argument.kind, argument.offset, argument.size, argument.type_name);
+  };
+  return std::ranges::equal(one.arguments, other.arguments, {}, shape, shape);
+}
+
+bool is_defined_alike(const binary::Kernel& kernel, const Executables& executables) {
+  return std::ranges::all_of(executables, [&](const auto& executable) {
+    if (!executable) return true;
+    const binary::Kernel* other = executable->find(kernel.name);
+    return other != nullptr && same_arguments(kernel, *other);
+  });
+}
+
+}  // namespace
+
+std::string Program::Build::encoded() const {
+  return binary ? binary::encode_program(*binary, compiler_build) : std::string();
+}
+
+Program::Program(Context& context, Origin origin, std::vector<std::size_t> devices,
+                 std::string text)
+    : context_(context),
+      origin_(origin),
+      devices_(std::move(devices)),
+      text_(std::move(text)),
+      builds_(context.devices().size()) {
+  if (origin == Origin::il)
+    specialization_sizes_ = binary::summarize_spirv(text_).specialization_sizes;
+}
+
+Program::Build Program::build_for(std::size_t device) const {
+  const std::lock_guard lock(mutex_);
+  return builds_[device];
+}
+
+void Program::set_binary(std::size_t device, std::string_view bytes) {
+  Build build{.compiler_build = binary::compiler_build()};
+  build.binary =
+      std::make_shared<const binary::Program>(binary::decode_program(bytes, build.compiler_build));
+  const std::lock_guard lock(mutex_);
+  builds_[device] = std::move(build);
+}
+
+void Program::specialize(std::uint32_t id, std::span<const std::byte> value) {
+  const auto declared = specialization_sizes_.find(id);
+  require(declared != specialization_sizes_.end(), CL_INVALID_SPEC_ID,
+          "the module has no specialization constant {}", id);
+  std::uint64_t bits = 0;
+  require(value.size() == declared->second && value.size() <= sizeof bits, CL_INVALID_VALUE,
+          "specialization constant {} has {} bytes, not {}", id, declared->second, value.size());
+  std::memcpy(&bits, value.data(), value.size());
+  const std::lock_guard lock(mutex_);
+  specializations_[id] = bits;
+}
+
+Program::Result Program::build(Devices devices, const std::string& options) {
+  constexpr Errors kErrors{CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE};
+  require(origin_ != Origin::link, CL_INVALID_OPERATION, "a linked program cannot be built");
+  if (origin_ != Origin::binary) return translate(Action::build, devices, options, {}, kErrors);
+  return run(devices, options, kErrors,
+             [&](std::size_t device, Build& build) { return remake(device, build); });
+}
+
+Program::Result Program::compile(Devices devices, const std::string& options,
+                                 std::vector<binary::Header> headers) {
+  require(origin_ == Origin::source || origin_ == Origin::il, CL_INVALID_OPERATION,
+          "the program has no source or IL to compile");
+  return translate(Action::compile, devices, options, std::move(headers),
+                   {CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE});
+}
+
+Program::Result Program::link(const std::string& options, std::span<const Program* const> inputs) {
+  std::vector<std::size_t> linked;
+  std::vector<std::vector<binary::Program>> parts(builds_.size());
+  for (const std::size_t device : devices_) {
+    for (const Program* input : inputs) {
+      const Build build = input->build_for(device);
+      require(build.status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION,
+              "an input program is still being compiled");
+      if (build.binary && build.binary->kind != binary::ProgramKind::executable) {
+        parts[device].push_back(stored_part(*build.binary));
+      }
+    }
+    if (parts[device].empty()) continue;
+    require(parts[device].size() == inputs.size(), CL_INVALID_OPERATION,
+            "only some of the input programs are compiled objects or libraries");
+    linked.push_back(device);
+  }
+  require(!linked.empty(), CL_INVALID_OPERATION,
+          "no input program is a compiled object or library");
+  return run(linked, options, {CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE},
+             [&](std::size_t device, Build& build) {
+               return run_job({.action = Action::link,
+                               .target = target(device),
+                               .options = options,
+                               .inputs = parts[device]},
+                              build);
+             });
+}
+
+Program::Result Program::translate(Action action, Devices devices, const std::string& options,
+                                   std::vector<binary::Header> headers, Errors errors) {
+  binary::Job job{
+      .action = action, .options = options, .source = text_, .headers = std::move(headers)};
+  if (origin_ == Origin::il) {
+    job.language = binary::Language::spirv;
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, value] : specializations_) job.specializations.push_back({id, value});
+  }
+  // The GPUs of a machine are mostly alike, and then one run of the compiler serves them all.
+  Build latest;
+  Verdict verdict = Verdict::failure;
+  return run(devices, options, errors, [&](std::size_t device, Build& build) {
+    if (job.target != target(device)) {
+      job.target = target(device);
+      latest = build;
+      verdict = Verdict::failure;  // In case the next line throws.
+      verdict = run_job(job, latest);
+    }
+    build = latest;
+    return verdict;
+  });
+}
+
+/// Makes a loaded binary an executable for the device, unless it is one already.
+Verdict Program::remake(std::size_t device, Build& build) const {
+  const binary::Program& program = *build.binary;
+  if (program.executable && program.executable->target == target(device)) return Verdict::success;
+  // The spec wants an executable here, but NVIDIA's driver takes an object too.
+  const bool linked = program.kind == binary::ProgramKind::executable;
+  const Verdict verdict = run_job({.action = linked ? Action::lower : Action::link,
+                                   .target = target(device),
+                                   .inputs = {stored_part(program)}},
+                                  build);
+  require(verdict != Verdict::invalid_input, CL_INVALID_BINARY, "{}", build.log);
+  return verdict;
+}
+
+void Program::begin(Devices devices, const std::string& options) {
+  std::vector<Build> replaced(devices.size(), {.status = CL_BUILD_IN_PROGRESS, .options = options});
+  const std::lock_guard lock(mutex_);
+  require(token_.use_count() == 1, CL_INVALID_OPERATION, "the program still has kernel objects");
+  for (const std::size_t device : devices) {
+    require(builds_[device].status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION,
+            "the program is being built already");
+  }
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    Build& build = builds_[devices[index]];
+    std::swap(build, replaced[index]);
+    if (origin_ != Origin::binary) continue;
+    build.binary = replaced[index].binary;
+    build.compiler_build = std::move(replaced[index].compiler_build);
+  }
+}
+
+Program::Result Program::run(Devices devices, const std::string& options, Errors errors,
+                             const Step& step) {
+  begin(devices, options);
+  // From here on nothing may throw, or a device would stay in progress for ever.
+  Result result;
+  for (const std::size_t device : devices) {
+    Build build;
+    const cl_int code = run_on(device, build, errors, step);
+    build.status = code == CL_SUCCESS ? CL_BUILD_SUCCESS : CL_BUILD_ERROR;
+    if (result.code == CL_SUCCESS && code != CL_SUCCESS) {
+      result.code = code;
+      or_log([&] { result.log = build.log; });
+    }
+    const std::lock_guard lock(mutex_);
+    if (code != CL_SUCCESS) {
+      build.binary = std::move(builds_[device].binary);
+      build.compiler_build = std::move(builds_[device].compiler_build);
+    }
+    builds_[device] = std::move(build);
+  }
+  return result;
+}
+
+cl_int Program::run_on(std::size_t device, Build& build, Errors errors, const Step& step) const {
+  try {
+    build = build_for(device);
+    const Verdict verdict = step(device, build);
+    if (verdict == Verdict::invalid_options) return errors.options;
+    if (verdict != Verdict::success) return errors.failure;
+    if (build.binary->executable) {
+      auto loaded = std::make_shared<LoadedProgram>(context_->gpu(device), build.binary);
+      build.log += loaded->report();
+      build.loaded = std::move(loaded);
+    }
+    return CL_SUCCESS;
+  } catch (...) {
+    const Failure failure = current_failure();
+    or_log([&] { build.log += fmt::format("error: {}\n", failure.message); });
+    return failure.code == CL_BUILD_PROGRAM_FAILURE ? errors.failure : failure.code;
+  }
+}
+
+/// One for each device of the context, or null. Needs the lock.
+Executables Program::executables() const {
+  Executables all;
+  for (const Build& build : builds_) all.push_back(build.loaded);
+  require(std::ranges::count(all, nullptr) < std::ssize(all), CL_INVALID_PROGRAM_EXECUTABLE,
+          "the program has not been built into an executable");
+  return all;
+}
+
+std::vector<std::string> Program::kernel_names() const {
+  const std::lock_guard lock(mutex_);
+  const Executables all = executables();
+  const auto first = std::ranges::find_if(all, [](const auto& each) { return each != nullptr; });
+  std::vector<std::string> names;
+  for (const binary::Kernel& kernel : (*first)->executable().kernels) {
+    if (is_defined_alike(kernel, all)) names.push_back(kernel.name);
+  }
+  return names;
+}
+
+Program::Attachment Program::attach(std::string_view name) {
+  std::unique_lock lock(mutex_);
+  const Executables all = executables();
+  Attachment attachment{Variants(all.size()), token_};
+  lock.unlock();
+
+  bool found = false;
+  for (std::size_t device = 0; device < all.size(); ++device) {
+    const binary::Kernel* kernel = all[device] ? all[device]->find(name) : nullptr;
+    if (kernel == nullptr) continue;
+    require(found || is_defined_alike(*kernel, all), CL_INVALID_KERNEL_DEFINITION,
+            "kernel `{}` is not defined alike for all the program's devices", name);
+    attachment.variants[device] = all[device]->load(*kernel);
+    found = true;
+  }
+  require(found, CL_INVALID_KERNEL_NAME, "the program has no kernel `{}`", name);
+  return attachment;
+}
+
+}  // namespace culvert::runtime

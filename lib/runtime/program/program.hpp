@@ -1,0 +1,102 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/binary/job.hpp"
+#include "lib/runtime/context.hpp"
+#include "lib/runtime/program/loaded.hpp"
+
+namespace culvert::runtime {
+
+/// A source, an IL or binaries, and what they have been built into for each device. Devices are
+/// named by their index in the context. Thread-safe; no lock is held while the compiler runs.
+class Program final : public Object<_cl_program> {
+ public:
+  enum class Origin : std::uint8_t { source, il, binary, link };
+  using Devices = std::span<const std::size_t>;
+
+  /// The state of one device.
+  struct Build {
+    cl_build_status status = CL_BUILD_NONE;
+    std::string options;
+    std::string log;
+    std::shared_ptr<const binary::Program> binary;
+    std::string compiler_build;             ///< Whose executable the binary holds.
+    std::shared_ptr<LoadedProgram> loaded;  ///< Once there are kernels to be had.
+
+    /// The program binary, or nothing if there is none.
+    std::string encoded() const;
+  };
+
+  /// How a build went. Unlike a refusal to start one, it has changed the program.
+  struct Result {
+    cl_int code = CL_SUCCESS;
+    std::string log;  ///< Of the first device that failed.
+  };
+
+  /// What one kernel object runs: a kernel for each device of the context, or null.
+  using Variants = std::vector<std::shared_ptr<const LoadedKernel>>;
+
+  /// `text` is the source or the IL.
+  Program(Context& context, Origin origin, std::vector<std::size_t> devices, std::string text = {});
+
+  Context& context() const noexcept { return *context_; }
+  Origin origin() const noexcept { return origin_; }
+  Devices devices() const noexcept { return devices_; }
+  const std::string& text() const noexcept { return text_; }
+  Build build_for(std::size_t device) const;
+
+  void set_binary(std::size_t device, std::string_view bytes);
+  void specialize(std::uint32_t id, std::span<const std::byte> value);
+
+  Result build(Devices devices, const std::string& options);
+  Result compile(Devices devices, const std::string& options, std::vector<binary::Header> headers);
+  /// For a new program whose origin is a link.
+  Result link(const std::string& options, std::span<const Program* const> inputs);
+
+  /// The kernels that are defined alike for every device with an executable.
+  std::vector<std::string> kernel_names() const;
+  /// Loads a kernel. The program cannot be built again until the attachment is gone.
+  struct Attachment {
+    Variants variants;
+    std::shared_ptr<const void> token;
+  };
+  Attachment attach(std::string_view name);
+
+ private:
+  struct Errors {
+    cl_int options;
+    cl_int failure;
+  };
+  /// Fills in a device's new state from its old one, and returns the compiler's verdict.
+  using Step = std::function<binary::Verdict(std::size_t device, Build& build)>;
+
+  Result translate(binary::Action action, Devices devices, const std::string& options,
+                   std::vector<binary::Header> headers, Errors errors);
+  Result run(Devices devices, const std::string& options, Errors errors, const Step& step);
+  void begin(Devices devices, const std::string& options);
+  cl_int run_on(std::size_t device, Build& build, Errors errors, const Step& step) const;
+  binary::Verdict remake(std::size_t device, Build& build) const;
+  binary::Target target(std::size_t device) const { return context_->devices()[device]->target(); }
+  std::vector<std::shared_ptr<LoadedProgram>> executables() const;
+
+  Ref<Context> context_;
+  Origin origin_;
+  std::vector<std::size_t> devices_;
+  std::string text_;
+  std::map<std::uint32_t, std::size_t> specialization_sizes_;
+
+  mutable std::mutex mutex_;
+  std::map<std::uint32_t, std::uint64_t> specializations_;
+  std::vector<Build> builds_;
+  /// Every attachment shares it, so its count tells whether there are kernel objects.
+  std::shared_ptr<const void> token_ = std::make_shared<char>();
+};
+
+}  // namespace culvert::runtime

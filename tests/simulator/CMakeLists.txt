@@ -3,10 +3,6 @@ if(executor_tests)
   add_subdirectory(ptx)
 endif()
 
-if(NOT executor_tests)
-  return()
-endif()
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(culvert_simulator_tests ${sources})
 target_link_libraries(culvert_simulator_tests PRIVATE culvert_simulator culvert_test_support

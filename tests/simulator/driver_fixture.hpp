@@ -6,24 +6,17 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <source_location>
 #include <string>
 #include <vector>
 
 #include "tests/support/child_process.hpp"
-#include "tools/simulator/cuda_api.hpp"
-#include "tools/simulator/probe.hpp"
+#include "tests/support/cuda.hpp"
 
 namespace culvert::simulator {
 
 using test::in_child_process;
 
-/// Ends the test as failed unless the call succeeded.
-inline void check(CUresult code, std::source_location where = std::source_location::current()) {
-  if (code == CUDA_SUCCESS) return;
-  throw std::runtime_error(std::string(where.file_name()) + ":" + std::to_string(where.line()) +
-                           ": CUDA error " + std::to_string(code));
-}
+using test::check_cuda;
 
 inline Counters counters() {
   Counters result;
@@ -65,11 +58,11 @@ class DriverTest : public testing::Test {
  protected:
   void start() {
     setenv("CULVERT_SIM_DEVICES", "2", 0);
-    check(cuInit(0));
-    check(cuCtxCreate_v2(&context, 0, 0));
-    check(cuModuleLoadData(&module, kKernels));
-    check(cuModuleGetFunction(&add, module, "add"));
-    check(cuModuleGetFunction(&spin_, module, "spin"));
+    check_cuda(cuInit(0));
+    check_cuda(cuCtxCreate_v2(&context, 0, 0));
+    check_cuda(cuModuleLoadData(&module, kKernels));
+    check_cuda(cuModuleGetFunction(&add, module, "add"));
+    check_cuda(cuModuleGetFunction(&spin_, module, "spin"));
     flag_ = pinned<unsigned>(1);
     *flag_ = 0;
   }
@@ -83,35 +76,35 @@ class DriverTest : public testing::Test {
   template <typename Value>
   static Value* pinned(std::size_t count) {
     void* pointer = nullptr;
-    check(cuMemHostAlloc(&pointer, count * sizeof(Value), 0));
+    check_cuda(cuMemHostAlloc(&pointer, count * sizeof(Value), 0));
     return static_cast<Value*>(pointer);
   }
 
   static CUdeviceptr zeroed(std::size_t size) {
     CUdeviceptr address = 0;
-    check(cuMemAlloc(&address, size));
-    check(cuMemsetD8(address, 0, size));
-    check(cuStreamSynchronize(nullptr));
+    check_cuda(cuMemAlloc(&address, size));
+    check_cuda(cuMemsetD8(address, 0, size));
+    check_cuda(cuStreamSynchronize(nullptr));
     return address;
   }
 
   template <typename Value = unsigned>
   static std::vector<Value> read(CUdeviceptr address, std::size_t count = 1) {
     std::vector<Value> values(count);
-    check(cuMemcpyDtoH(values.data(), address, count * sizeof(Value)));
+    check_cuda(cuMemcpyDtoH(values.data(), address, count * sizeof(Value)));
     return values;
   }
 
   static CUstream make_stream(unsigned flags = CU_STREAM_NON_BLOCKING) {
     CUstream stream = nullptr;
-    check(cuStreamCreate(&stream, flags));
+    check_cuda(cuStreamCreate(&stream, flags));
     return stream;
   }
 
   static CUevent recorded(CUstream stream) {
     CUevent event = nullptr;
-    check(cuEventCreate(&event, 0));
-    check(cuEventRecord(event, stream));
+    check_cuda(cuEventCreate(&event, 0));
+    check_cuda(cuEventRecord(event, stream));
     return event;
   }
 
@@ -123,7 +116,7 @@ class DriverTest : public testing::Test {
   /// Holds up `stream` with a kernel until `open_gate`.
   void close_gate(CUstream stream) {
     void* parameters[] = {&flag_};
-    check(cuLaunchKernel(spin_, 1, 1, 1, 1, 1, 1, 0, stream, parameters, nullptr));
+    check_cuda(cuLaunchKernel(spin_, 1, 1, 1, 1, 1, 1, 0, stream, parameters, nullptr));
   }
   void open_gate() { std::atomic_ref(*flag_).store(1); }
 

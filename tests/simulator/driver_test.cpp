@@ -20,13 +20,13 @@ using Memory = StartedTest;
 
 int attribute(CUdevice_attribute name, CUdevice device) {
   int value = 0;
-  check(cuDeviceGetAttribute(&value, name, device));
+  check_cuda(cuDeviceGetAttribute(&value, name, device));
   return value;
 }
 
 CUcontext current() {
   CUcontext context = nullptr;
-  check(cuCtxGetCurrent(&context));
+  check_cuda(cuCtxGetCurrent(&context));
   return context;
 }
 
@@ -38,17 +38,17 @@ TEST_F(Process, TakesItsDevicesFromTheEnvironment) {
                    [] {
                      int count = 0;
                      EXPECT_EQ(cuDeviceGetCount(&count), CUDA_ERROR_NOT_INITIALIZED);
-                     check(cuInit(0));
-                     check(cuDeviceGetCount(&count));
+                     check_cuda(cuInit(0));
+                     check_cuda(cuDeviceGetCount(&count));
                      EXPECT_EQ(count, 2);
                      EXPECT_EQ(attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, 0), 0x13);
                      EXPECT_EQ(attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, 1), 0x11);
                      EXPECT_EQ(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0), 5);
                      char name[64];
-                     check(cuDeviceGetName(name, sizeof name, 0));
+                     check_cuda(cuDeviceGetName(name, sizeof name, 0));
                      EXPECT_THAT(name, HasSubstr("Simulated"));
                      std::size_t bytes = 0;
-                     check(cuDeviceTotalMem(&bytes, 1));
+                     check_cuda(cuDeviceTotalMem(&bytes, 1));
                      EXPECT_EQ(bytes, 64U << 20);
                    });
   in_child_process({{"CUDA_VISIBLE_DEVICES", ""}},
@@ -85,7 +85,7 @@ TEST_F(Process, KeepsAFaultAndNamesItsKernelAndAddress) {
       const CUstream spinning = make_stream();
       const CUdeviceptr target = choose();
       close_gate(spinning);
-      check(launch_add(make_stream(), target, 1));
+      check_cuda(launch_add(make_stream(), target, 1));
       EXPECT_EQ(cuStreamSynchronize(spinning), CUDA_ERROR_ILLEGAL_ADDRESS);
       CUdeviceptr address = 0;
       EXPECT_EQ(cuMemAlloc(&address, 4), CUDA_ERROR_ILLEGAL_ADDRESS);
@@ -96,15 +96,15 @@ TEST_F(Process, KeepsAFaultAndNamesItsKernelAndAddress) {
               AllOf(HasSubstr("add"), HasSubstr("4 bytes past the end of 64 bytes")));
   EXPECT_THAT(fault_at([] {
                 const CUdeviceptr address = zeroed(64);
-                check(cuMemFree(address));
+                check_cuda(cuMemFree(address));
                 return address;
               }),
               HasSubstr("were freed"));
   EXPECT_THAT(fault_at([] {
                 CUcontext other = nullptr;
-                check(cuCtxCreate_v2(&other, 0, 1));
+                check_cuda(cuCtxCreate_v2(&other, 0, 1));
                 const CUdeviceptr address = zeroed(64);
-                check(cuCtxPopCurrent(nullptr));
+                check_cuda(cuCtxPopCurrent(nullptr));
                 return address;
               }),
               HasSubstr("of device 1"));
@@ -112,76 +112,77 @@ TEST_F(Process, KeepsAFaultAndNamesItsKernelAndAddress) {
 
 TEST_F(Contexts, AreStackedPerThread) {
   CUcontext inner = nullptr;
-  check(cuCtxCreate_v2(&inner, 0, 1));
+  check_cuda(cuCtxCreate_v2(&inner, 0, 1));
   EXPECT_EQ(current(), inner);
   std::thread([] {
     CUdeviceptr address = 0;
     EXPECT_EQ(cuMemAlloc(&address, 4), CUDA_ERROR_INVALID_CONTEXT);
   }).join();
   EXPECT_EQ(launch_add(nullptr, 0, 0), CUDA_ERROR_INVALID_HANDLE);
-  check(cuCtxDestroy(inner));
+  check_cuda(cuCtxDestroy(inner));
   EXPECT_EQ(current(), context);
 }
 
 TEST_F(Contexts, LoseEverythingButTheirHandleInAReset) {
   const Counters before = counters();
   CUcontext primary = nullptr;
-  check(cuDevicePrimaryCtxRetain(&primary, 1));
-  check(cuCtxPushCurrent(primary));
+  check_cuda(cuDevicePrimaryCtxRetain(&primary, 1));
+  check_cuda(cuCtxPushCurrent(primary));
   unsigned long long first_id = 0;
-  check(cuCtxGetId(primary, &first_id));
+  check_cuda(cuCtxGetId(primary, &first_id));
   const CUstream stream = make_stream();
   const CUdeviceptr memory = zeroed(64);
 
-  check(cuDevicePrimaryCtxReset(1));
+  check_cuda(cuDevicePrimaryCtxReset(1));
   EXPECT_EQ(counters().streams, before.streams);
   EXPECT_EQ(counters().device_bytes, before.device_bytes);
   EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_CONTEXT_IS_DESTROYED);
 
   CUcontext again = nullptr;
   unsigned long long second_id = 0;
-  check(cuDevicePrimaryCtxRetain(&again, 1));
-  check(cuCtxGetId(again, &second_id));
+  check_cuda(cuDevicePrimaryCtxRetain(&again, 1));
+  check_cuda(cuCtxGetId(again, &second_id));
   EXPECT_EQ(again, primary);
   EXPECT_NE(second_id, first_id);
   EXPECT_DEATH(cuStreamQuery(stream), "cuStreamQuery: stream .* was destroyed");
   EXPECT_DEATH(cuMemFree(memory), "were freed");
 
-  check(cuCtxPopCurrent(nullptr));
-  check(cuDevicePrimaryCtxRelease(1));
-  check(cuDevicePrimaryCtxRelease(1));
+  check_cuda(cuCtxPopCurrent(nullptr));
+  check_cuda(cuDevicePrimaryCtxRelease(1));
+  check_cuda(cuDevicePrimaryCtxRelease(1));
   EXPECT_EQ(counters().contexts, before.contexts);
 }
 
 TEST_F(Contexts, ShareMemoryOnceTheyArePeers) {
   CUcontext other = nullptr;
-  check(cuCtxCreate_v2(&other, 0, 1));
+  check_cuda(cuCtxCreate_v2(&other, 0, 1));
   const CUdeviceptr remote = zeroed(4);
-  check(cuCtxPopCurrent(nullptr));
+  check_cuda(cuCtxPopCurrent(nullptr));
   EXPECT_EQ(cuMemsetD32(remote, 1, 1), CUDA_ERROR_INVALID_VALUE);
-  check(cuCtxEnablePeerAccess(other, 0));
+  check_cuda(cuCtxEnablePeerAccess(other, 0));
   EXPECT_EQ(cuCtxEnablePeerAccess(other, 0), CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
-  check(launch_add(nullptr, remote, 5));
+  check_cuda(launch_add(nullptr, remote, 5));
   const CUdeviceptr local = zeroed(4);
-  check(cuMemcpyPeer(local, context, remote, other, 4));
+  check_cuda(cuMemcpyPeer(local, context, remote, other, 4));
   EXPECT_THAT(read(local), ElementsAre(5));
-  check(cuCtxDestroy(other));
+  check_cuda(cuCtxDestroy(other));
 }
 
 TEST_F(Memory, StartsPoisonedAndRunsOut) {
   CUdeviceptr small = 0;
   CUdeviceptr large = 0;
-  check(cuMemAlloc(&small, 8));
-  check(cuMemAlloc(&large, 900 << 20));
+  check_cuda(cuMemAlloc(&small, 8));
+  check_cuda(cuMemAlloc(&large, 900 << 20));
   EXPECT_THAT(read(small, 2), Each(0xCDCDCDCDU));
-  check(cuMemsetD32(large, 7, 1));
+  check_cuda(cuMemsetD32(large, 7, 1));
   EXPECT_THAT(read(large + (4 << 20), 2), Each(0xCDCDCDCDU));
   EXPECT_EQ(cuMemAlloc(&small, 200 << 20), CUDA_ERROR_OUT_OF_MEMORY);
-  check(cuMemFree(large));
+  check_cuda(cuMemFree(large));
   EXPECT_EQ(cuMemAlloc(&small, 200 << 20), CUDA_SUCCESS);
 }
 
-TEST_F(Memory, CatchesAHostWriteJustOutsideIt) {
+TEST_F(Memory, CatchesTheHostWhereItDoesNotBelong) {
+  EXPECT_DEATH(*reinterpret_cast<volatile char*>(zeroed(4)) = 0, "");
   auto* bytes = pinned<char>(10);
   EXPECT_DEATH((bytes[10] = 0, cuMemFreeHost(bytes)), "wrote just outside 10 bytes of pinned");
 }
@@ -199,14 +200,14 @@ TEST_F(Memory, IsClassifiedAndFreedOnlyByItsOwnCall) {
   EXPECT_EQ(type_of(device + 63), CU_MEMORYTYPE_DEVICE);
   EXPECT_EQ(type_of(host), CU_MEMORYTYPE_HOST);
   EXPECT_EQ(type_of(pageable), 0U);
-  check(cuMemHostRegister(own.data(), 32, 0));
+  check_cuda(cuMemHostRegister(own.data(), 32, 0));
   EXPECT_EQ(type_of(pageable), CU_MEMORYTYPE_HOST);
   EXPECT_EQ(cuMemHostRegister(&own[31], 8, 0), CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
   EXPECT_EQ(cuMemcpyHtoD(device, own.data(), 64), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(cuMemFreeHost(own.data()), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(cuMemFree(host), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(cuMemFree(device + 4), CUDA_ERROR_INVALID_VALUE);
-  check(cuMemHostUnregister(own.data()));
+  check_cuda(cuMemHostUnregister(own.data()));
 }
 
 TEST_F(Memory, CopiesAndFillsBoxesWithinTheirBounds) {
@@ -227,8 +228,8 @@ TEST_F(Memory, CopiesAndFillsBoxesWithinTheirBounds) {
                      .WidthInBytes = 2,
                      .Height = 2,
                      .Depth = 2};
-  check(cuMemcpy3D(&copy));
-  check(cuMemsetD2D8(target + 1, 4, 99, 1, 2));
+  check_cuda(cuMemcpy3D(&copy));
+  check_cuda(cuMemsetD2D8(target + 1, 4, 99, 1, 2));
   EXPECT_THAT(read<unsigned char>(target, 8), ElementsAre(13, 99, 16, 17, 22, 99, 25, 26));
 
   copy.dstHeight = 3;
@@ -248,12 +249,12 @@ TEST_F(Memory, HoldsArraysForTexturesAndSurfacesByTheRules) {
   shape = {16385, 2, 2, CU_AD_FORMAT_UNSIGNED_INT8, 4, 0};
   EXPECT_EQ(cuArray3DCreate(&array, &shape), CUDA_ERROR_INVALID_VALUE);
   shape = {2, 0, 0, CU_AD_FORMAT_UNSIGNED_INT8, 4, 0};
-  check(cuArray3DCreate(&array, &shape));
+  check_cuda(cuArray3DCreate(&array, &shape));
 
   const unsigned texel = 0x04030201;
   unsigned texels[2];
-  check(cuMemcpyHtoA(array, 4, &texel, 4));
-  check(cuMemcpyAtoH(texels, array, 0, 8));
+  check_cuda(cuMemcpyHtoA(array, 4, &texel, 4));
+  check_cuda(cuMemcpyAtoH(texels, array, 0, 8));
   EXPECT_THAT(texels, ElementsAre(0xCDCDCDCDU, texel));
   EXPECT_EQ(cuMemcpyHtoA(array, 2, &texel, 4), CUDA_ERROR_INVALID_VALUE);
 

@@ -25,20 +25,20 @@ TEST_F(Streams, RunBesideOneThatSpinsUnlessTheyWaitForIt) {
   const CUevent start = recorded(held);
   close_gate(held);
   const CUevent end = recorded(held);
-  check(cuStreamWaitEvent(follower, end, 0));
-  check(launch_add(follower, sum, 10));
-  check(launch_add(free, sum, 1));
-  check(cuMemcpyDtoHAsync(seen, sum, 4, free));
-  check(cuStreamSynchronize(free));
+  check_cuda(cuStreamWaitEvent(follower, end, 0));
+  check_cuda(launch_add(follower, sum, 10));
+  check_cuda(launch_add(free, sum, 1));
+  check_cuda(cuMemcpyDtoHAsync(seen, sum, 4, free));
+  check_cuda(cuStreamSynchronize(free));
   EXPECT_EQ(*seen, 1U);
   EXPECT_EQ(cuStreamQuery(follower), CUDA_ERROR_NOT_READY);
   float milliseconds = 0;
   EXPECT_EQ(cuEventElapsedTime(&milliseconds, start, end), CUDA_ERROR_NOT_READY);
 
   open_gate();
-  check(cuStreamSynchronize(follower));
+  check_cuda(cuStreamSynchronize(follower));
   EXPECT_THAT(read(sum), ElementsAre(11));
-  check(cuEventElapsedTime(&milliseconds, start, end));
+  check_cuda(cuEventElapsedTime(&milliseconds, start, end));
   EXPECT_GT(milliseconds, 0);
 }
 
@@ -60,9 +60,9 @@ TEST_F(Streams, HoldUpTheCallsThatWaitOnAGpu) {
 
   // Neither of these waits, and the pageable source is read at once.
   pageable[0] = 7;
-  check(cuMemcpyHtoDAsync(memory, pageable.data(), 1, held));
+  check_cuda(cuMemcpyHtoDAsync(memory, pageable.data(), 1, held));
   pageable[0] = 8;
-  check(cuMemcpyDtoHAsync(host, memory, 1, held));
+  check_cuda(cuMemcpyDtoHAsync(host, memory, 1, held));
   const CUevent end = recorded(held);
 
   CUmodule loaded = nullptr;
@@ -78,8 +78,8 @@ TEST_F(Streams, HoldUpTheCallsThatWaitOnAGpu) {
   std::vector<std::future<CUresult>> afterwards;
   for (const auto& waiting_call : calls) {
     afterwards.push_back(std::async(std::launch::async, [&] {
-      check(cuCtxSetCurrent(context));
-      check(waiting_call());
+      check_cuda(cuCtxSetCurrent(context));
+      check_cuda(waiting_call());
       return cuEventQuery(end);
     }));
   }
@@ -96,9 +96,9 @@ TEST_F(Seeds, ShowAMissingDependency) {
     const CUstream streams[] = {make_stream(), make_stream()};
     std::set<unsigned> winners;
     for (int round = 0; round < 1000 && winners.size() < 2; ++round) {
-      check(cuMemsetD32Async(cell, 1, 1, streams[0]));
-      check(cuMemsetD32Async(cell, 2, 1, streams[1]));
-      check(cuCtxSynchronize());
+      check_cuda(cuMemsetD32Async(cell, 1, 1, streams[0]));
+      check_cuda(cuMemsetD32Async(cell, 2, 1, streams[1]));
+      check_cuda(cuCtxSynchronize());
       winners.insert(read(cell).front());
     }
     EXPECT_THAT(winners, ElementsAre(1, 2));
@@ -111,14 +111,14 @@ TEST_F(Launches, TakeABufferOfParametersAndReachVariables) {
     unsigned amount = 3;
   } parameters;
   std::size_t size = 0;
-  check(cuModuleGetGlobal(&parameters.target, &size, module, "answer"));
+  check_cuda(cuModuleGetGlobal(&parameters.target, &size, module, "answer"));
   EXPECT_EQ(size, 4U);
   void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &parameters, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
                    CU_LAUNCH_PARAM_END};
   EXPECT_EQ(cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra),
             CUDA_ERROR_INVALID_VALUE);
   size = 12;
-  check(cuLaunchKernel(add, 2, 1, 1, 1, 5, 1, 0, nullptr, nullptr, extra));
+  check_cuda(cuLaunchKernel(add, 2, 1, 1, 1, 5, 1, 0, nullptr, nullptr, extra));
   EXPECT_THAT(read(parameters.target), ElementsAre(42 + 2 * 5 * 3));
 }
 
@@ -137,10 +137,10 @@ TEST_F(Launches, StayWithinTheLimits) {
   EXPECT_EQ(launch(1, 1, 1, 100 << 10), CUDA_ERROR_INVALID_VALUE);
   constexpr auto kOptIn = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
   EXPECT_EQ(cuFuncSetAttribute(add, kOptIn, 228 << 10), CUDA_ERROR_INVALID_VALUE);
-  check(cuFuncSetAttribute(add, kOptIn, 100 << 10));
+  check_cuda(cuFuncSetAttribute(add, kOptIn, 100 << 10));
   EXPECT_EQ(launch(1, 1024, 1, 100 << 10), CUDA_SUCCESS);
   int blocks = 0;
-  check(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add, 32, 100 << 10));
+  check_cuda(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add, 32, 100 << 10));
   EXPECT_EQ(blocks, 2);
 }
 
@@ -153,9 +153,11 @@ TEST_F(Launches, NeedAModuleThatTheDeviceCanAssemble) {
     EXPECT_EQ(cuModuleLoadDataEx(&loaded, text.c_str(), 2, names, values), expected);
     return std::string(log, reinterpret_cast<std::size_t>(values[1]));
   };
-  EXPECT_THAT(load(".version 9.9\n.target sm_70\n", CUDA_ERROR_UNSUPPORTED_PTX_VERSION),
-              HasSubstr("9.9"));
-  EXPECT_THAT(load(".version 8.8\n.target sm_100\n", CUDA_ERROR_INVALID_PTX), HasSubstr("sm_100"));
+  EXPECT_THAT(
+      load(".version 9.9\n.target sm_70\n.address_size 64\n", CUDA_ERROR_UNSUPPORTED_PTX_VERSION),
+      HasSubstr("9.9"));
+  EXPECT_THAT(load(".version 8.8\n.target sm_100\n.address_size 64\n", CUDA_ERROR_INVALID_PTX),
+              HasSubstr("sm_100"));
   const std::string head = ".version 8.0\n.target sm_70\n.address_size 64\n.visible .entry k";
   EXPECT_THAT(load(head + "() { frobnicate; }", CUDA_ERROR_INVALID_PTX), HasSubstr("frobnicate"));
   EXPECT_THAT(load(head + "(.param .b8 big[5000]) { ret; }", CUDA_ERROR_INVALID_PTX),
@@ -168,47 +170,47 @@ TEST_F(Graphs, ReplayAForkAndJoinAndTakeNewParameters) {
   const CUstream second = make_stream();
   CUgraphNode side = nullptr;
   const auto capture = [&](unsigned amount) {
-    check(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_RELAXED));
-    check(cuMemsetD32Async(sum, 100, 1, first));
-    check(cuStreamWaitEvent(second, recorded(first), 0));
-    check(launch_add(first, sum, amount));
-    check(launch_add(second, sum, 10));
+    check_cuda(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_RELAXED));
+    check_cuda(cuMemsetD32Async(sum, 100, 1, first));
+    check_cuda(cuStreamWaitEvent(second, recorded(first), 0));
+    check_cuda(launch_add(first, sum, amount));
+    check_cuda(launch_add(second, sum, 10));
     CUstreamCaptureStatus status{};
     const CUgraphNode* frontier = nullptr;
-    check(cuStreamGetCaptureInfo_v2(second, &status, nullptr, nullptr, &frontier, nullptr));
+    check_cuda(cuStreamGetCaptureInfo_v2(second, &status, nullptr, nullptr, &frontier, nullptr));
     if (side == nullptr) side = *frontier;
-    check(cuStreamWaitEvent(first, recorded(second), 0));
-    check(cuMemcpyDtoDAsync(sum + 4, sum, 4, first));
+    check_cuda(cuStreamWaitEvent(first, recorded(second), 0));
+    check_cuda(cuMemcpyDtoDAsync(sum + 4, sum, 4, first));
     CUgraph graph = nullptr;
-    check(cuStreamEndCapture(first, &graph));
+    check_cuda(cuStreamEndCapture(first, &graph));
     return graph;
   };
   CUgraphExec executable = nullptr;
   const auto replay = [&] {
-    check(cuGraphLaunch(executable, second));
-    check(cuStreamSynchronize(second));
+    check_cuda(cuGraphLaunch(executable, second));
+    check_cuda(cuStreamSynchronize(second));
     return read(sum + 4).front();
   };
 
   const CUgraph graph = capture(1);
-  check(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  check_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
   EXPECT_THAT(read(sum, 2), ElementsAre(0, 0));
   EXPECT_EQ(replay(), 111U);
 
   unsigned amount = 50;
   void* parameters[] = {&sum, &amount};
   const CUDA_KERNEL_NODE_PARAMS node{add, 1, 1, 1, 1, 1, 1, 0, parameters};
-  check(cuGraphExecKernelNodeSetParams(executable, side, &node));
+  check_cuda(cuGraphExecKernelNodeSetParams(executable, side, &node));
   EXPECT_EQ(replay(), 151U);
 
   const CUgraph changed = capture(2);
   CUgraphExecUpdateResultInfo outcome{};
-  check(cuGraphExecUpdate(executable, changed, &outcome));
+  check_cuda(cuGraphExecUpdate(executable, changed, &outcome));
   EXPECT_EQ(replay(), 112U);
-  check(cuGraphAddEmptyNode(&side, changed, nullptr, 0));
+  check_cuda(cuGraphAddEmptyNode(&side, changed, nullptr, 0));
   EXPECT_EQ(cuGraphExecUpdate(executable, changed, &outcome), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
-  check(cuGraphDestroy(graph));
-  check(cuGraphDestroy(changed));
+  check_cuda(cuGraphDestroy(graph));
+  check_cuda(cuGraphDestroy(changed));
 }
 
 TEST_F(Graphs, AreSpoiledByWhatCannotBeCaptured) {
@@ -216,12 +218,12 @@ TEST_F(Graphs, AreSpoiledByWhatCannotBeCaptured) {
   const CUstream first = make_stream();
   const CUstream second = make_stream();
   CUgraph graph = nullptr;
-  check(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_GLOBAL));
-  check(cuStreamWaitEvent(second, recorded(first), 0));
-  check(launch_add(second, sum, 1));
+  check_cuda(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  check_cuda(cuStreamWaitEvent(second, recorded(first), 0));
+  check_cuda(launch_add(second, sum, 1));
   EXPECT_EQ(cuStreamEndCapture(first, &graph), CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
 
-  check(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  check_cuda(cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_GLOBAL));
   EXPECT_EQ(cuMemAlloc(&sum, 4), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   EXPECT_EQ(cuStreamEndCapture(first, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   EXPECT_EQ(counters().graphs, 0U);

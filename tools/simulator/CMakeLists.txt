@@ -1,9 +1,4 @@
-file(GLOB executor CONFIGURE_DEPENDS ptx/CMakeLists.txt)
-if(executor)
-  add_subdirectory(ptx)
-else()
-  add_library(culvert_ptx INTERFACE)
-endif()
+add_subdirectory(ptx)
 
 file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp)
 add_library(culvert_simulator SHARED ${sources})

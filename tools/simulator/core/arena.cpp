@@ -24,12 +24,12 @@ std::size_t page_size() {
   return sysconf(_SC_PAGESIZE);
 }
 
-/// A range of addresses, handed out round and round.
+/// A range of addresses, handed out round and round, and a shadow of it that is never mapped.
 class Arena {
  public:
   Arena() : size_(std::max<std::size_t>(64ULL << 30, 4 * controls().memory * controls().devices)) {
-    void* base = mmap(nullptr, size_, PROT_NONE, kAnonymous, -1, 0);
-    if (base == MAP_FAILED) misuse(fmt::format("cannot reserve {} GiB of addresses", size_ >> 30));
+    void* base = mmap(nullptr, 2 * size_, PROT_NONE, kAnonymous, -1, 0);
+    if (base == MAP_FAILED) misuse(fmt::format("cannot reserve {} GiB of addresses", size_ >> 29));
     base_ = static_cast<std::byte*>(base);
   }
 
@@ -55,7 +55,11 @@ class Arena {
   }
 
   bool contains(std::uint64_t address) const {
-    return address - reinterpret_cast<std::uint64_t>(base_) < size_;
+    return address - reinterpret_cast<std::uint64_t>(base_) < 2 * size_;
+  }
+
+  std::uint64_t shadow(const std::byte* bytes) const {
+    return reinterpret_cast<std::uint64_t>(bytes) + size_;
   }
 
  private:
@@ -110,6 +114,10 @@ Block::Block(std::size_t size, std::size_t alignment) : size_(size) {
 
 Block::~Block() {
   global<Arena>().put_back(pages_, page_bytes_);
+}
+
+std::uint64_t Block::device_address() const {
+  return global<Arena>().shadow(data_);
 }
 
 bool Block::red_zones_intact() const {

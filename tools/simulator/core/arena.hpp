@@ -18,6 +18,8 @@ class Block {
   Block& operator=(const Block&) = delete;
 
   std::byte* data() const { return data_; }
+  /// An address for the same bytes that is unique to them, and on which the host faults.
+  std::uint64_t device_address() const;
   bool red_zones_intact() const;
 
  private:

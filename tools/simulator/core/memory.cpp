@@ -61,7 +61,8 @@ AllocationPointer enter(AllocationPointer allocation, Context& context, MemoryKi
   auto& space = global<AddressSpace>();
   allocation->kind = kind;
   allocation->context = &context;
-  allocation->address = address_of(allocation->data);
+  allocation->address =
+      traits(kind).on_device ? allocation->block->device_address() : address_of(allocation->data);
   allocation->size = size;
   allocation->id = ++space.last_id;
   space.live.emplace(allocation->address, allocation);

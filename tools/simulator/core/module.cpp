@@ -38,24 +38,6 @@ void check_header(const ptx::Header& header) {
   }
 }
 
-void check_size(std::string_view owner, std::string_view what, std::uint64_t size,
-                std::uint64_t limit) {
-  if (size <= limit) return;
-  refuse(CUDA_ERROR_INVALID_PTX,
-         fmt::format("{} uses too much {} ({} bytes, {} at most)", owner, what, size, limit));
-}
-
-void check_resources(const ptx::Module& program) {
-  check_size("the module", "constant data", program.constant_bytes(),
-             device_limit(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY));
-  for (const ptx::Kernel& kernel : program.kernels()) {
-    check_size(kernel.name, "shared data", kernel.shared_bytes,
-               device_limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
-    check_size(kernel.name, "parameter space", kernel.parameter_bytes,
-               program.header().version >= 81 ? 32764 : 4352);
-  }
-}
-
 std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
@@ -75,12 +57,15 @@ void KernelView::free_variable(std::uint64_t address) noexcept {
 }
 
 std::optional<ptx::Allocation> KernelView::find(std::uint64_t address) {
-  const std::lock_guard lock(driver_lock());
+  std::unique_lock lock(driver_lock(), std::defer_lock);
+  if (!loading_) lock.lock();
   const AllocationPointer allocation = find_allocation(address);
   if (!allocation || !allocation->visible_to_kernels_of(context_)) return std::nullopt;
-  held.push_back(allocation);
-  return ptx::Allocation{
-      .begin = allocation->address, .size = allocation->size, .writable = allocation->writable};
+  if (!loading_) held.push_back(allocation);
+  return ptx::Allocation{.begin = allocation->address,
+                         .size = allocation->size,
+                         .writable = allocation->writable,
+                         .data = allocation->data};
 }
 
 template <typename Type>
@@ -117,7 +102,7 @@ Module::Module(Context& owner, std::string_view text, unsigned register_limit)
   } catch (const ptx::LoadError& error) {
     refuse(CUDA_ERROR_INVALID_PTX, error.what());
   }
-  check_resources(*program_);
+  view_.finish_loading();
 }
 
 CUfunction Module::function(std::string_view name) {

@@ -24,6 +24,9 @@ class KernelView final : public ptx::Device {
   std::optional<ptx::Texture> texture(std::uint64_t handle) override;
   std::optional<ptx::Image> surface(std::uint64_t handle) override;
 
+  /// Until this is called, `find` is the loader's, which runs under the lock.
+  void finish_loading() { loading_ = false; }
+
   /// Ends the calling thread's launch. Needs the lock.
   static void release_held();
 
@@ -32,6 +35,7 @@ class KernelView final : public ptx::Device {
   std::shared_ptr<Type> hold_image(std::uint64_t handle) const;
 
   Context& context_;
+  bool loading_ = true;
 };
 
 class Function;

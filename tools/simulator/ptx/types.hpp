@@ -50,6 +50,14 @@ constexpr uint64_t low_bits(int count) {
   return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
 }
 
+/// The range of an integer type.
+constexpr uint64_t greatest(Type type) {
+  return low_bits(type.bits() - type.is_signed());
+}
+constexpr int64_t least(Type type) {
+  return type.is_signed() ? ~greatest(type) : 0;
+}
+
 constexpr uint64_t align_up(uint64_t value, uint64_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }

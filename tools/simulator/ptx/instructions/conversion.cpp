@@ -8,13 +8,6 @@
 namespace culvert::simulator::ptx {
 namespace {
 
-uint64_t greatest(Type integer) {
-  return low_bits(integer.bits() - integer.is_signed());
-}
-int64_t least(Type integer) {
-  return integer.is_signed() ? ~greatest(integer) : 0;
-}
-
 /// The flag says that the source is signed.
 constexpr Operation kSaturateInteger = lanewise([](const Options& options, int64_t a) -> uint64_t {
   if (options.flag && a < 0) return std::max(a, least(options.type));

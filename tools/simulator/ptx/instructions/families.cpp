@@ -21,9 +21,10 @@ bool has_float_type(const Statement& statement) {
 Decode find_instruction(const Statement& statement) {
   // Integer and floating-point arithmetic share their opcodes.
   const auto arithmetic = has_float_type(statement) ? float_instructions : integer_instructions;
-  for (const auto family : {move_instructions, memory_instructions, arithmetic, bit_instructions,
-                            comparison_instructions, conversion_instructions, control_instructions,
-                            atomic_instructions, collective_instructions}) {
+  for (const auto family :
+       {move_instructions, memory_instructions, arithmetic, bit_instructions,
+        comparison_instructions, conversion_instructions, control_instructions, atomic_instructions,
+        collective_instructions, image_instructions, matrix_instructions}) {
     if (const Decode decode = find_in(family(), statement.opcode)) return decode;
   }
   return nullptr;

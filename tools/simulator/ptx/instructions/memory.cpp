@@ -98,11 +98,8 @@ void decode_load(Decoder& decoder) {
       decoder.elements(decoder.argument(0), decoder.take_vector_length());
   const Address address = decoder.address(decoder.argument(1), decoder.take_space());
 
-  std::array<Operand, kLongestVector> values;
-  for (size_t index = 0; index < destinations.size(); ++index) {
-    values[index] = decoder.temporary(type.wide());
-  }
-  emit_load(decoder, address, type, std::span(values).first(destinations.size()));
+  const std::vector<Operand> values = decoder.temporaries(destinations.size(), type.wide());
+  emit_load(decoder, address, type, values);
   if (ordering.shared) decoder.emit(note_poll, {}, {address.base, values[0]}, {}, address.offset);
   if (ordering.acquires) emit_fence(decoder);
   for (size_t index = 0; index < destinations.size(); ++index) {

@@ -195,6 +195,12 @@ Operand Decoder::temporary(bool wide) {
   return add_register({.wide = wide, .temporary = true});
 }
 
+std::vector<Operand> Decoder::temporaries(size_t count, bool wide) {
+  std::vector<Operand> operands(count);
+  for (Operand& operand : operands) operand = temporary(wide);
+  return operands;
+}
+
 Operand Decoder::carry_flag() {
   if (!carry_flag_.present) carry_flag_ = add_register({.predicate = true});
   return carry_flag_;

@@ -101,6 +101,7 @@ class Decoder {
 
   // Steps.
   Operand temporary(bool wide);
+  std::vector<Operand> temporaries(size_t count, bool wide);
   /// The results come first among the step's operands.
   Step& emit(Handler handler, std::span<const Operand> results, std::span<const Operand> sources,
              Options options = {}, int64_t immediate = 0);

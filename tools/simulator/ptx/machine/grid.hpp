@@ -55,6 +55,7 @@ class Grid {
   std::vector<std::array<Row<uint32_t>, 3>> thread_ids;  ///< By warp, axis and lane.
   Pool<Frame> frames;
   Pool<Stacks> stacks;
+  std::array<std::vector<float>, 3> matrices;  ///< The operands of the wmma under way.
   uint64_t thread_instructions = 0;
 
  private:

@@ -160,6 +160,7 @@ TEST_F(Arithmetic, Halves) {
       {"fma.rn.relu.f16 h0, 0xbc00, 0x3c00, 0", 0},
       {"neg.f16x2 r0, 0x3c008000", 0xbc000000},
       {"sub.f16 h0, 0x7c00, 0x7c00", 0x7fff},
+      {"fma.rn.f32.f16 r0, 0x4000, 0x4200, 1.0", 0x40e00000},
       {"add.bf16 h0, 0x3f80, 0x4000", 0x4040},
       {"set.lt.f16x2.f16x2 r0, 0x3c004000, 0x40003c00", 0x3c000000},
       {"setp.gt.f16x2 p1|p2, 0x3c004000, 0x40003c00; xor.pred p0, p1, p2", 1},

@@ -158,6 +158,10 @@ Operand from_double(Decoder& decoder, Operand value, Type type, Rounding roundin
   return decoder.compute(narrow, {value}, {.type = type, .rounding = rounding});
 }
 
+Operand convert_float(Decoder& decoder, Operand value, Type to, Type from) {
+  return from_double(decoder, to_double(decoder, value, from), to, Rounding::kNearest);
+}
+
 std::span<const Instruction> conversion_instructions() {
   return kInstructions;
 }

@@ -48,6 +48,8 @@ Operand pack(Decoder& decoder, std::span<const Operand> elements, int bits);
 Operand flush(Decoder& decoder, Operand value, Type type);
 Operand to_double(Decoder& decoder, Operand value, Type type);
 Operand from_double(Decoder& decoder, Operand value, Type type, Rounding rounding);
+/// Rounds to nearest.
+Operand convert_float(Decoder& decoder, Operand value, Type to, Type from);
 /// Applies .sat, or else .relu, to a float or a double.
 Operand clamp_float(Decoder& decoder, Operand value, bool saturates, bool rectifies);
 

@@ -18,14 +18,18 @@ struct Form {
   bool flushes = false;
   bool saturates = false;
   bool rectifies = false;
+  std::optional<Type> half_sources;  ///< Of all but the last source, in mixed precision.
 
   /// The assembler may fuse a multiplication and an addition that name no rounding.
-  bool may_fuse() const { return !rounding && (type == kF32 || type == kF64); }
+  bool may_fuse() const { return !rounding && !half_sources && (type == kF32 || type == kF64); }
 };
 
 Form take_form(Decoder& decoder) {
-  return {decoder.take_type(), decoder.take_rounding(), decoder.take("ftz"), decoder.take("sat"),
-          decoder.take("relu")};
+  Form form{decoder.take_type(), decoder.take_rounding(), decoder.take("ftz"), decoder.take("sat"),
+            decoder.take("relu")};
+  if (form.type == kF32 && decoder.take("f16")) form.half_sources = kF16;
+  if (form.type == kF32 && decoder.take("bf16")) form.half_sources = parse_type("bf16");
+  return form;
 }
 
 void with_rounding(Warp& warp, const Step& step, Lanes lanes) {
@@ -62,7 +66,11 @@ void apply(Decoder& decoder, const Form& form, const Operation& operation, Optio
   for (int element = 0; element < form.type.elements; ++element) {
     std::array<Operand, 3> sources;
     for (int index = 0; index < operation.sources; ++index) {
-      sources[index] = prepare(decoder, form, decoder.source(index + 1, form.type), element);
+      const Type type =
+          index + 1 < operation.sources ? form.half_sources.value_or(form.type) : form.type;
+      Operand value = decoder.source(index + 1, type);
+      if (type != form.type) value = convert_float(decoder, value, form.type, type);
+      sources[index] = prepare(decoder, form, value, element);
     }
     results[element] =
         evaluate(decoder, form, operation, std::span(sources).first(operation.sources), options);

@@ -175,9 +175,7 @@ void decode_texture(Decoder& decoder) {
   const std::span destinations = decoder.elements(decoder.argument(0), 4);
   for (int channel = 0; channel < 4; ++channel) {
     Operand value = channels[channel];
-    if (result.is_half()) {
-      value = from_double(decoder, to_double(decoder, value, kF32), result, Rounding::kNearest);
-    }
+    if (result.is_half()) value = convert_float(decoder, value, result, kF32);
     decoder.assign(destinations[channel], result, value);
   }
 }

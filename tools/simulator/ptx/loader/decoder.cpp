@@ -70,7 +70,7 @@ void Decoder::define_label(int line, std::string_view name) {
   if (!label_scopes_.back().labels.try_emplace(name, code_.size()).second) {
     reject(line, "'{}' is defined twice", name);
   }
-  products_ = {};
+  block_begin_ = code_.size();
 }
 
 void Decoder::decode(const Statement& statement) {
@@ -373,7 +373,7 @@ size_t Decoder::branch(Operand condition) {
     require(!guard_.present, "a guard is not supported");
     step.guard = condition;
   }
-  products_ = {};
+  block_begin_ = code_.size();
   return code_.size() - 1;
 }
 
@@ -393,6 +393,7 @@ std::optional<Product> Decoder::product_in(Operand value) const {
   const auto found = value.is_register() ? products_.find(value.index) : products_.end();
   if (found == products_.end()) return std::nullopt;
   const auto& [product, position] = found->second;
+  if (position <= block_begin_) return std::nullopt;
   for (const Operand factor : {product.left, product.right}) {
     if (factor.is_register() && registers_[factor.index].written_at >= position) return {};
   }

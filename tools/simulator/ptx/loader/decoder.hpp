@@ -167,7 +167,8 @@ class Decoder {
   std::vector<VirtualRegister> registers_;
   std::vector<LabelScope> label_scopes_;
   Operand carry_flag_;
-  /// By register, with the length of the code then. Only for the current basic block.
+  size_t block_begin_ = 0;  ///< Where the current basic block starts.
+  /// By register, with the length of the code then.
   std::unordered_map<uint32_t, std::pair<Product, size_t>> products_;
 
   // The current instruction.

@@ -30,16 +30,16 @@ struct Region {
 };
 
 /// `stack_top` bounds local memory.
-Region find_region(Warp& warp, Space space, uint64_t address, uint32_t stack_top) {
+[[gnu::always_inline]] inline Region find_region(Warp& warp, Space space, uint64_t address,
+                                                 uint32_t stack_top) {
   Grid& grid = warp.grid();
+  uint64_t window = 0;
+  if (space == Space::kGeneric) {
+    space = space_of(grid.program, address);
+    window = window_base(grid.program, space);
+  }
   switch (space) {
-    case Space::kGeneric: {
-      const Space actual = space_of(grid.program, address);
-      const uint64_t base = window_base(grid.program, actual);
-      Region region = find_region(warp, actual, address - base, stack_top);
-      region.begin += base;
-      return region;
-    }
+    case Space::kGeneric:
     case Space::kGlobal: {
       const Allocation* found = grid.find_allocation(address);
       if (found == nullptr) return {};
@@ -47,31 +47,76 @@ Region find_region(Warp& warp, Space space, uint64_t address, uint32_t stack_top
     }
     case Space::kShared:
       return {space,
-              grid.program.shared_origin(),
+              window + grid.program.shared_origin(),
               grid.shared_bytes,
               warp.block().shared_memory().data(),
               0,
               true};
     case Space::kLocal:
-      return {space, kLocalOrigin, stack_top, warp.stack(0), grid.stack_bytes, true};
+      return {space, window + kLocalOrigin, stack_top, warp.stack(0), grid.stack_bytes, true};
     case Space::kConstant:
-      return {space, 0, grid.program.constant_bank.size, grid.program.constant_bank.host()};
+      return {space, window, grid.program.constant_bank.size, grid.program.constant_bank.host()};
     case Space::kParameter:
-      return {space, 0, grid.launch.parameters.size(), grid.launch.parameters.data()};
+      return {space, window, grid.launch.parameters.size(), grid.launch.parameters.data()};
   }
   return {};
 }
 
-/// The hardware addresses the small spaces with 32 bits.
-uint64_t address_mask(Space space) {
-  return low_bits(space == Space::kGeneric || space == Space::kGlobal ? 64 : 32);
+bool is_small(Space space) {
+  return space != Space::kGeneric && space != Space::kGlobal;
+}
+
+uint64_t address_of(const Warp& warp, const Access& access, int lane) {
+  // The hardware addresses the small spaces with 32 bits.
+  return (warp.cell(access.base, lane) + access.offset) &
+         low_bits(is_small(access.space) ? 32 : 64);
+}
+
+/// Points every lane into `region`. Returns whether `lanes` are all within it, and aligned.
+template <typename Cell>
+bool place(const Cell* __restrict bases, const Access& access, const Region& region, Lanes lanes,
+           Pointers& pointers) {
+  const Cell displacement = access.offset - region.begin;
+  const Cell last = region.size - access.size;
+  const auto host = reinterpret_cast<uint64_t>(region.host);
+  // Without branches, so that it is vectorised: a lane outside sets the top bit of either.
+  Cell offsets = 0;
+  Cell margins = 0;
+  const auto visit = [&](auto is_active) {
+    for (Cell lane = 0; lane < kWarpSize; ++lane) {
+      const Cell offset = (bases[lane] + displacement) & -Cell{is_active(lane)};
+      offsets |= offset;
+      margins |= last - offset;
+      pointers[lane] = reinterpret_cast<std::byte*>(host + offset);
+    }
+  };
+  lanes == kAllLanes ? visit([](Cell) { return 1U; })
+                     : visit([&](Cell lane) { return Cell{lanes} >> lane & 1; });
+  if (region.lane_stride != 0) {
+    for (int lane = 0; lane < kWarpSize; ++lane) pointers[lane] += lane * region.lane_stride;
+  }
+  return std::countl_one(offsets | margins) == 0 &&
+         ((offsets | region.begin) & (access.size - 1)) == 0;
+}
+
+/// The usual case, in which every lane is in the first one's region.
+bool resolve_together(Warp& warp, const Access& access, Lanes lanes, Pointers& pointers) {
+  const uint64_t first = address_of(warp, access, first_lane(lanes));
+  const Frame& frame = warp.frame();
+  const Region region =
+      find_region(warp, access.space, first, frame.base + frame.function->frame_bytes);
+  if (!region.holds(first, access.size) || !region.allows(access.use)) return false;
+  if (access.base.wide) {
+    return place(warp.row<uint64_t>(access.base), access, region, lanes, pointers);
+  }
+  return is_small(access.space) &&
+         place(warp.row<uint32_t>(access.base), access, region, lanes, pointers);
 }
 
 }  // namespace
 
 std::byte* resolve_one(Warp& warp, const Access& access, int lane) {
-  const uint64_t address =
-      (warp.cell(access.base, lane) + access.offset) & address_mask(access.space);
+  const uint64_t address = address_of(warp, access, lane);
   const auto fail = [&](FaultKind kind, std::string_view why) {
     constexpr std::string_view kUses[] = {"read", "write", "atomic update"};
     warp.fail(
@@ -88,7 +133,7 @@ std::byte* resolve_one(Warp& warp, const Access& access, int lane) {
              : fmt::format("is outside the {} bytes of {} memory at {:#x}", region.size,
                            space_name(region.space), region.begin));
   }
-  if (address % access.size != 0) fail(FaultKind::kMisalignedAddress, "is misaligned");
+  if ((address & (access.size - 1)) != 0) fail(FaultKind::kMisalignedAddress, "is misaligned");
   if (!region.allows(access.use)) {
     if (region.writable) fail(FaultKind::kInvalidAddressSpace, "is in local memory");
     fail(FaultKind::kIllegalAddress, "is in read-only memory");
@@ -97,33 +142,10 @@ std::byte* resolve_one(Warp& warp, const Access& access, int lane) {
 }
 
 Pointers resolve(Warp& warp, const Access& access, Lanes lanes) {
-  const uint64_t kept = address_mask(access.space);
-  Row<uint64_t> addresses;
-  const auto compute = [&, offset = access.offset](const auto* bases) {
-    for (int lane = 0; lane < kWarpSize; ++lane) addresses[lane] = (bases[lane] + offset) & kept;
-  };
-  access.base.wide ? compute(warp.row<uint64_t>(access.base))
-                   : compute(warp.row<uint32_t>(access.base));
-
-  // Nearly always, every lane is in the first one's region.
   Pointers pointers;
-  const uint64_t first = addresses[first_lane(lanes)];
-  const Frame& frame = warp.frame();
-  const Region region =
-      find_region(warp, access.space, first, frame.base + frame.function->frame_bytes);
-  if (region.holds(first, access.size) && region.allows(access.use)) {
-    const uint64_t last = region.size - access.size;
-    const uint64_t misalignment = access.size - 1;
-    uint64_t faults = 0;
-    for (uint64_t lane = 0; lane < kWarpSize; ++lane) {
-      const uint64_t offset = addresses[lane] - region.begin;
-      const uint64_t outside = (offset | (last - offset)) >> 63;
-      faults |= (outside | (addresses[lane] & misalignment)) & -(uint64_t{lanes} >> lane & 1);
-      pointers[lane] = region.pointer(addresses[lane], lane);
-    }
-    if (faults == 0) return pointers;
+  if (std::has_single_bit(lanes) || !resolve_together(warp, access, lanes, pointers)) {
+    for (const int lane : EachLane{lanes}) pointers[lane] = resolve_one(warp, access, lane);
   }
-  for (const int lane : EachLane{lanes}) pointers[lane] = resolve_one(warp, access, lane);
   return pointers;
 }
 

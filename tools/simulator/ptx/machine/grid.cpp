@@ -12,7 +12,7 @@ constexpr uint32_t kThreadsPerMultiprocessor = 2048;
 constexpr uint32_t kBlocksPerMultiprocessor = 32;
 
 /// Rounds in which every block stalled, after which the host's other threads get a turn.
-constexpr int kStallsPerYield = 64;
+constexpr int kStallsPerYield = 512;
 
 /// Steps through an extent, x first.
 void advance(Extent& position, const Extent& extent) {

@@ -1,0 +1,167 @@
+// Being a good guest in the application's process: at load, while waiting, at fork and at exit.
+
+#include <dlfcn.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "tests/support/scratch.hpp"
+#include "tests/support/waiting.hpp"
+
+#include <CL/cl_icd.h>
+
+namespace culvert::test {
+namespace {
+
+using testing::ElementsAre;
+
+class Process : public ApiTest {
+ protected:
+  void expect_to_compute() {
+    const Memory value = buffer_of<cl_int>({20});
+    run(build_kernel("kernel void add(global int* value) { *value += 22; }"), 1, value);
+    EXPECT_THAT(read<cl_int>(value), ElementsAre(42));
+  }
+
+  /// Runs `body` in a forked child that then exits normally, and checks that its assertions held.
+  static void in_fork(const std::function<void()>& body) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      body();
+      std::exit(HasFailure() ? EXIT_FAILURE : EXIT_SUCCESS);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+};
+
+/// The path of the loaded driver.
+std::string driver_path() {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void*>((*reinterpret_cast<cl_icd_dispatch**>(platform()))->clFinish),
+         &found);
+  return found.dli_fname;
+}
+
+/// Processor time of every thread but those that stand in for a GPU.
+std::chrono::nanoseconds host_processor_time() {
+  std::uint64_t total = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    if (contents_of(task.path() / "comm").starts_with("simulated-gpu")) continue;
+    // Linux numbers a thread's clock so.
+    const auto clock = static_cast<clockid_t>(~std::stoul(task.path().filename()) << 3 | 6);
+    timespec time{};
+    if (clock_gettime(clock, &time) == 0) total += time.tv_sec * 1'000'000'000ULL + time.tv_nsec;
+  }
+  return std::chrono::nanoseconds(total);
+}
+
+TEST_F(Process, SleepsWhileItWaitsForAKernel) {
+  constexpr std::chrono::milliseconds kWait{1000};
+  Gate gate(context());
+  on_status(gate.close(queue()), CL_COMPLETE, [](cl_int) {});
+  const std::chrono::nanoseconds before = host_processor_time();
+  const std::jthread opener([&] {
+    std::this_thread::sleep_for(kWait);
+    EXPECT_LT((host_processor_time() - before).count(),
+              std::chrono::nanoseconds(kWait).count() / 20);
+    gate.open();
+  });
+  EXPECT_OK(clFinish(queue()));
+}
+
+TEST_F(Process, HasNoCudaAndNoThreadForMerelyLoadingTheDriver) {
+  in_child_process(
+      {{"CULVERT_TEST_DRIVER", std::getenv("CULVERT_TEST_DRIVER") ? "" : driver_path()}}, [] {
+        const auto threads = [] {
+          return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+        };
+        const auto before = threads();
+        void* library = dlopen(std::getenv("CULVERT_TEST_DRIVER"), RTLD_NOW);
+        ASSERT_NE(library, nullptr) << dlerror();
+        EXPECT_EQ(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), nullptr);
+        EXPECT_EQ(threads(), before);
+        EXPECT_EQ(dlclose(library), 0);
+      });
+}
+
+TEST_F(Process, GoesOnAfterTheDriverIsClosedWithWorkInFlight) {
+  in_child_process({}, [&] {
+    Gate gate(context());
+    std::atomic<bool> called = false;
+    on_status(gate.close(queue()), CL_COMPLETE, [&](cl_int) { called = true; });
+    // Once for this handle, and once for the loader's, as some loaders do when they are unloaded.
+    void* library = dlopen(driver_path().c_str(), RTLD_NOW);
+    dlclose(library);
+    dlclose(library);
+    gate.open();
+    EXPECT_TRUE(eventually([&] { return called.load(); }));
+  });
+}
+
+TEST_F(Process, WorksOnBothSidesOfAForkBeforeFirstUse) {
+  in_child_process({}, [&] {
+    in_fork([&] { expect_to_compute(); });
+    expect_to_compute();
+  });
+}
+
+TEST_F(Process, GivesPromptErrorsInAChildForkedAfterFirstUse) {
+  in_child_process({}, [&] {
+    Gate gate(context());
+    Memory buffer = buffer_of<cl_int>({1});
+    const Event& running = gate.close(queue());
+    cl_device_id first = device();
+    in_fork([&] {
+      cl_int value = 0;
+      EXPECT_NE(clFinish(queue()), CL_SUCCESS);
+      EXPECT_NE(clWaitForEvents(1, running.list()), CL_SUCCESS);
+      EXPECT_NE(clEnqueueReadBuffer(queue(), buffer, CL_TRUE, 0, 4, &value, 0, nullptr, nullptr),
+                CL_SUCCESS);
+      EXPECT_NE(code_of(clCreateContext, nullptr, 1, &first, nullptr, nullptr), CL_SUCCESS);
+      clReleaseMemObject(buffer.disown());
+    });
+    gate.open();
+    expect_to_compute();
+  });
+}
+
+TEST_F(Process, ExitsCleanlyWithWorkInFlight) {
+  for (const bool release_at_exit : {false, true}) {
+    in_child_process({}, [&] {
+      static cl_context left_context;
+      static cl_command_queue left_queue;
+      static cl_mem left_buffer;
+      static cl_kernel left_kernel;
+      // Registered before the first call, so that it runs after the driver's and CUDA's handlers.
+      if (release_at_exit) {
+        std::atexit([] {
+          if (clReleaseMemObject(left_buffer) != CL_SUCCESS ||
+              clReleaseKernel(left_kernel) != CL_SUCCESS ||
+              clReleaseCommandQueue(left_queue) != CL_SUCCESS ||
+              clReleaseContext(left_context) != CL_SUCCESS) {
+            _exit(EXIT_FAILURE);
+          }
+        });
+      }
+      static auto& host = *new std::vector<char>(8 << 20);
+      left_context = context();
+      left_queue = queue();
+      left_buffer = make_buffer(host.size()).disown();
+      left_kernel =
+          build_kernel("kernel void add(global char* v) { ++v[get_global_id(0)]; }").disown();
+      for (int round = 0; round < 50; ++round) {
+        on_status(run(left_kernel, 1 << 16, left_buffer), CL_COMPLETE, [](cl_int) {});
+        ASSERT_OK(clEnqueueReadBuffer(queue(), left_buffer, CL_FALSE, 0, host.size(), host.data(),
+                                      0, nullptr, nullptr));
+      }
+      ASSERT_OK(clEnqueueMarkerWithWaitList(queue(), 1, make_user_event().list(), nullptr));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace culvert::test

@@ -21,6 +21,7 @@ foreach(package llvm-22-dev libclang-22-dev spirv-tools zlib1g-dev libzstd-dev l
 endforeach()
 cmake_path(GET CULVERT_CUDA_INCLUDE PARENT_PATH toolkit)
 file(GLOB cuda_terms ${toolkit}/EULA.txt
+  ${toolkit}/dist-info/nvidia_nvvm-*/licenses/License.txt
   ${toolkit}/../../nvidia_nvvm-*.dist-info/licenses/License.txt)
 if(cuda_terms)
   list(GET cuda_terms 0 cuda_terms)

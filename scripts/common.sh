@@ -10,8 +10,10 @@ packages=(
   libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev spirv-headers spirv-tools
   opencl-c-headers opencl-clhpp-headers ocl-icd-opencl-dev libgtest-dev libgmock-dev
 )
-# The few files of the CUDA toolkit that a build needs: cuda.h, libdevice and ptxas.
-cuda_wheels=(nvidia-cuda-runtime==13.0.96 nvidia-nvvm==13.0.88 nvidia-cuda-nvcc==13.0.88)
+# The few files of the CUDA toolkit that a build needs: headers, libdevice and ptxas.
+cuda_wheels=(
+  nvidia-cuda-runtime==13.0.96 nvidia-nvtx==13.0.85 nvidia-nvvm==13.0.88 nvidia-cuda-nvcc==13.0.88
+)
 oldest_cuda=13000
 jobs=$(nproc)
 
@@ -46,6 +48,7 @@ pip_install() {
 
 is_toolkit() {
   [[ -f $1/include/cuda.h && -f $1/nvvm/libdevice/libdevice.10.bc && -x $1/bin/ptxas ]] &&
+    [[ -d $1/include/nvtx3 ]] &&
     (($(awk '$2 == "CUDA_VERSION" { print $3; exit }' "$1/include/cuda.h") >= oldest_cuda))
 }
 

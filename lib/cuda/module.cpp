@@ -51,6 +51,16 @@ void Function::launch(Stream& stream, const Shape& grid, const Shape& block,
                           shared_bytes, stream.handle(), nullptr, size > 0 ? packed : nullptr);
 }
 
+std::uint32_t Function::occupancy_percent(const Device& device, std::uint32_t block_threads,
+                                          std::uint32_t shared_bytes) const {
+  constexpr std::uint32_t kWarp = 32;
+  int blocks = 0;
+  driver().cuOccupancyMaxActiveBlocksPerMultiprocessor.attempt(
+      &blocks, handle_, static_cast<int>(block_threads), shared_bytes);
+  const std::uint32_t warps = blocks * ((block_threads + kWarp - 1) / kWarp);
+  return 100 * warps * kWarp / device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+}
+
 void Function::prefer_shared_percent(std::uint32_t percent) const {
   driver().cuFuncSetAttribute(handle_, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
                               static_cast<int>(percent));

@@ -26,6 +26,11 @@ class Function {
   void launch(Stream& stream, const Shape& grid, const Shape& block, std::uint32_t shared_bytes,
               std::span<std::byte> parameters) const;
 
+  /// The share of a multiprocessor's warps that such blocks can fill, or zero if the driver does
+  /// not say. Needs a Scope.
+  std::uint32_t occupancy_percent(const Device& device, std::uint32_t block_threads,
+                                  std::uint32_t shared_bytes) const;
+
   /// Hints how much of a multiprocessor's cache to use as shared memory. Needs a Scope.
   void prefer_shared_percent(std::uint32_t percent) const;
 

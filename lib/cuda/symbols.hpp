@@ -63,5 +63,6 @@
   X(cuModuleGetFunction, 2000, "") \
   X(cuFuncGetAttribute, 2020, "") \
   X(cuFuncSetAttribute, 9000, "") \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, "") \
   X(cuLaunchKernel, 4000, "")
 // clang-format on

@@ -17,6 +17,10 @@ constexpr SettingDescription kSettings[] = {
      "Build every program with source lines, for profilers and sanitizers."},
     {"CULVERT_SYNCHRONIZE", &Settings::synchronize, "0",
      "Wait for each kernel as it is launched, so that a fault names the very kernel."},
+    {"CULVERT_NVTX", &Settings::nvtx, "0",
+     "Mark each command and build with an NVTX range, for Nsight Systems."},
+    {"CULVERT_RECORD", &Settings::record_file, "",
+     "Set by culvert run --profile and --trace: the file in which commands are recorded."},
 
     {"CULVERT_MAX_ALLOCATION", &Settings::max_allocation, "0",
      "Cap the size of one buffer; the device then reports at most four times that much memory."},

@@ -15,6 +15,8 @@ struct Settings {
   std::string dump_directory;
   bool line_info;
   bool synchronize;
+  bool nvtx;
+  std::string record_file;
 
   std::uint64_t max_allocation;
   bool memory_cache;

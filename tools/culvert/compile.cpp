@@ -1,15 +1,12 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <charconv>
 #include <filesystem>
-#include <system_error>
 
 #include "lib/binary/compiler.hpp"
-#include "lib/binary/file.hpp"
 #include "lib/binary/spirv.hpp"
 #include "tools/culvert/commands.hpp"
+#include "tools/culvert/files.hpp"
 
 namespace culvert::command {
 namespace {
@@ -71,25 +68,6 @@ Request parse(Arguments& arguments) {
   return request;
 }
 
-[[noreturn]] void fail_on_file(std::string_view verb, std::string_view path) {
-  throw std::system_error(errno, std::generic_category(), fmt::format("cannot {} {}", verb, path));
-}
-
-/// Unlike the driver, the command also reads pipes, such as /dev/stdin.
-std::string read_input(const std::string& path) {
-  const binary::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::optional<std::string> bytes = file ? binary::read_up_to(file.get()) : std::nullopt;
-  if (!bytes) fail_on_file("read", path);
-  return std::move(*bytes);
-}
-
-void write_output(const std::optional<std::string>& path, std::string_view text) {
-  const binary::Descriptor file(path ? creat(path->c_str(), 0666) : dup(STDOUT_FILENO));
-  if (!file || !binary::write_all(file.get(), text)) {
-    fail_on_file("write", path.value_or("to standard output"));
-  }
-}
-
 }  // namespace
 
 int compile(Arguments arguments) {
@@ -105,7 +83,8 @@ int compile(Arguments arguments) {
   fmt::print(stderr, "{}{}", outcome.log,
              outcome.log.empty() || outcome.log.ends_with('\n') ? "" : "\n");
   if (outcome.verdict != binary::Verdict::success) return EXIT_FAILURE;
-  write_output(output, job.keep_ir ? outcome.ir : outcome.program.executable.value().ptx);
+  const Output destination = output ? Output(*output) : Output();
+  destination.write(job.keep_ir ? outcome.ir : outcome.program.executable.value().ptx);
   return EXIT_SUCCESS;
 }
 

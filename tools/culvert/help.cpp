@@ -11,6 +11,8 @@ constexpr std::string_view kUsage = R"(Culvert is an OpenCL driver for NVIDIA GP
 culvert run [OPTION...] -- PROGRAM [ARGUMENT...]
     Run a program with Culvert as its only OpenCL platform.
     --simulate      Use a simulated GPU, which runs on the CPU.
+    --profile       End with a table of its kernels, transfers and builds.
+    --trace FILE    Write a timeline of them, which Perfetto opens.
 
 culvert compile FILE [OPTION...]
     Compile OpenCL C or SPIR-V to PTX. It needs no GPU.

@@ -1,6 +1,7 @@
 #include "lib/runtime/kernel/dispatch.hpp"
 
 #include "lib/runtime/kernel/printf_buffer.hpp"
+#include "lib/runtime/trace/trace.hpp"
 #include "lib/support/settings.hpp"
 
 namespace culvert::runtime {
@@ -38,6 +39,9 @@ void submit_kernel(Submission& submission, const SharedKernel& kernel, const Arg
   if (kernel->prints) [[unlikely]]
     output.emplace(submission);
   stream.note_kernel(kernel->name);
+  if (submission.observer != nullptr) [[unlikely]] {
+    submission.observer->note_kernel(*kernel, range, arguments.shared_bytes(*kernel));
+  }
   for_each_call(
       submission, *kernel, arguments, range, output ? output->address() : 0,
       [&](const Launch& launch, std::uint32_t shared_bytes, std::span<std::byte> parameters) {

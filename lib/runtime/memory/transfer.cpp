@@ -4,6 +4,7 @@
 
 #include "lib/cuda/copy.hpp"
 #include "lib/cuda/staging.hpp"
+#include "lib/runtime/trace/trace.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -25,6 +26,7 @@ bool fits_in_scratch(const Submission& submission, const cuda::Extent& extent) {
 void transfer(Submission& submission, const cuda::Place& to, const cuda::Place& from,
               const cuda::Extent& extent) {
   if (extent.volume() == 0) return;
+  if (submission.observer != nullptr) submission.observer->note_bytes(extent.volume());
   // CUDA would wait for the stream to do this one.
   if (to.on_host() && from.on_host()) {
     return submission.then([=] { cuda::copy_on_host(to, from, extent); });
@@ -54,6 +56,7 @@ Pattern::Pattern(const void* bytes, std::size_t size) noexcept : size_(size) {
 }
 
 void fill(Submission& submission, const cuda::Place& to, std::size_t size, const Pattern& pattern) {
+  if (submission.observer != nullptr) submission.observer->note_bytes(size);
   if (!to.on_host()) return cuda::fill(submission.stream(), to.address, size, pattern.bytes());
   submission.then([=] { cuda::fill_on_host(to.host_pointer(), size, pattern.bytes()); });
 }

@@ -5,6 +5,7 @@
 
 #include "lib/binary/compiler.hpp"
 #include "lib/binary/spirv.hpp"
+#include "lib/runtime/trace/trace.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -14,6 +15,7 @@ using binary::Verdict;
 using Executables = std::vector<std::shared_ptr<LoadedProgram>>;
 
 Verdict run_job(binary::Job job, Program::Build& build) {
+  const trace::BuildStep observed(job.action == Action::link ? "link" : "compile");
   std::string compiler_build = binary::compiler_build();
   binary::Outcome outcome = binary::compile(std::move(job));
   build.log = std::move(outcome.log);
@@ -216,6 +218,7 @@ cl_int Program::run_on(std::size_t device, Build& build, Errors errors, const St
     if (verdict == Verdict::invalid_options) return errors.options;
     if (verdict != Verdict::success) return errors.failure;
     if (build.binary->executable) {
+      const trace::BuildStep observed("assemble and load");
       auto loaded = std::make_shared<LoadedProgram>(context_->gpu(device), build.binary);
       build.log += loaded->report();
       build.loaded = std::move(loaded);

@@ -11,6 +11,10 @@
 
 namespace culvert::runtime {
 
+namespace trace {
+class Observer;
+}
+
 /// A stream of a queue, with the pinned block that its small transfers share.
 struct Lane {
   std::shared_ptr<cuda::Stream> stream;
@@ -49,6 +53,9 @@ class Submission {
 
   std::vector<Step>& steps() noexcept { return steps_; }
   const Ref<cuda::Fence>& start() const noexcept { return start_; }
+
+  /// To be told what the command does. Null unless a profiler asks.
+  trace::Observer* observer = nullptr;
 
  private:
   cuda::Gpu& gpu_;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "lib/runtime/threads.hpp"
+#include "lib/runtime/trace/trace.hpp"
 #include "lib/support/backoff.hpp"
 
 namespace culvert::runtime {
@@ -56,14 +57,17 @@ struct Queue::Held {
 };
 
 Queue::Queue(Context& context, std::size_t device_index, Options options)
-    : context_(context), device_index_(device_index), options_(std::move(options)) {
+    : context_(context),
+      device_index_(device_index),
+      options_(std::move(options)),
+      traced_(trace::is_enabled()) {
   gpu().require_healthy();
   lanes_.reserve(kMostLanes);
   lanes_.push_back({cuda::Stream::create(gpu(), options_.priority)});
   if (!(options_.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
     only_stream_ = lanes_.front().stream.get();
   }
-  if (is_profiling()) gpu().clock().anchor();
+  if (is_profiling() || trace::is_recording()) gpu().clock().anchor();
 }
 
 Queue::~Queue() {
@@ -152,11 +156,14 @@ void Queue::issue(const Command& command, Operation& operation, Ref<Event>& even
   gpu().require_healthy();
   Lane& lane = choose_lane(command.waits);
   cuda::Stream& stream = *lane.stream;
-  const bool timed = is_profiling() && command.event != nullptr;
+  const bool timed =
+      (is_profiling() && command.event != nullptr) || (traced_ && trace::is_recording());
   const cuda::Timing timing = timed ? cuda::Timing::on : cuda::Timing::off;
 
   Event::Issued issued;
   Submission submission(gpu(), device_index_, lane, timing);
+  std::optional<trace::Observer> observer;
+  if (traced_) submission.observer = &observer.emplace(command.type, gpu().device());
   {
     const Committing committing(stream);
     for (cl_event wait : command.waits) {
@@ -178,6 +185,7 @@ void Queue::issue(const Command& command, Operation& operation, Ref<Event>& even
     }
     operation.submit(submission);
   }
+  if (observer) observer->follow(submission, issued.anchor);
 
   const bool is_barrier = command.type == CL_COMMAND_BARRIER && !in_order();
   if (!event && submission.steps().empty() && !is_barrier) return;

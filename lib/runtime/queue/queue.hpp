@@ -78,6 +78,7 @@ class Queue final : public Object<_cl_command_queue> {
   Ref<Context> context_;
   std::size_t device_index_;
   Options options_;
+  bool traced_;
   cuda::Stream* only_stream_ = nullptr;
 
   std::mutex mutex_;

@@ -1,0 +1,2 @@
+add_library(culvert_nvtx_printer MODULE nvtx_printer.cpp)
+target_link_libraries(culvert_nvtx_printer PRIVATE cuda_headers)

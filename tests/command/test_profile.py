@@ -1,0 +1,96 @@
+"""Seeing inside a program: the profile, the trace and the NVTX ranges of the demo."""
+
+import itertools
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from test_command import BUILD, COMMAND, CommandTest
+
+DEMO: list[str | Path] = [BUILD / "bin/culvert_demo", "--small"]
+VECTOR_BYTES = 4 << 18
+
+
+class ProfileTest(CommandTest):
+    def slices(self) -> list[dict[str, Any]]:
+        events = json.loads((self.folder / "trace.json").read_bytes().decode())["traceEvents"]
+        return [event for event in events if event["ph"] == "X"]
+
+    def test_the_tables_count_every_call(self) -> None:
+        result = self.culvert("run", "--simulate", "--profile", *DEMO)
+        self.assertNotIn("Kernel", result.stdout)
+        self.assertRegex(result.stderr, r"\nmultiply +2( +[-\d.e]+){3} +256 +\d+ +0 +2048 +\d+%\n")
+        self.assertRegex(result.stderr, r"\nsaxpy +2 ")
+        self.assertRegex(result.stderr, r"\nwrite buffer +5 .* 2\.294\n")
+        self.assertRegex(result.stderr, r"\nread buffer +2 .* 1\.114\n")
+        self.assertRegex(result.stderr, r"\ncompile +1 ")
+        self.assertRegex(result.stderr, r"\nassemble and load +1 ")
+
+    def test_the_trace_keeps_the_order_of_the_queue(self) -> None:
+        self.culvert("run", "--simulate", "--trace", "trace.json", *DEMO)
+        slices = sorted(self.slices(), key=lambda event: event["ts"])
+        work = [event for event in slices if "map" not in event["name"]]
+        write, read = ["write buffer"], ["read buffer"]
+        self.assertEqual(
+            [event["name"] for event in work[2:]],
+            write * 2 + ["saxpy"] * 2 + read + write * 3 + ["multiply"] * 2 + read,
+        )
+        self.assertEqual(work[2]["args"], {"bytes": VECTOR_BYTES})
+        for earlier, later in itertools.pairwise(work[2:]):
+            self.assertGreater(earlier["dur"], 0)
+            self.assertLess(earlier["ts"] + earlier["dur"] / 2, later["ts"])
+
+    def test_covers_child_processes_and_keeps_odd_names_as_text(self) -> None:
+        # The program runs the demo twice, and gives a kernel a name that only SPIR-V could.
+        program = f"""if True:
+            import os, pathlib, subprocess
+            for _ in range(2):
+                subprocess.run({[str(word) for word in DEMO]}, check=True)
+            records = pathlib.Path(os.environ["CULVERT_RECORD"])
+            odd = records.read_bytes().replace(b"multiply", b'"}}\\\\\\n\\xff\\x1b\\xc3\\xa9')
+            records.write_bytes(odd + odd[:10])
+        """
+        options = ["--simulate", "--profile", "--trace=trace.json"]
+        result = self.culvert("run", *options, sys.executable, "-c", program)
+        spelled = r"\"}\\\n\xff\x1bé"
+        self.assertIn(f"\n{spelled} ", result.stderr)
+        processes = [event["pid"] for event in self.slices() if event["name"] == spelled]
+        self.assertEqual((len(processes), len(set(processes))), (4, 2))
+
+    def test_ends_as_the_program_did_and_leaves_no_file(self) -> None:
+        (self.folder / "temporary").mkdir()
+        for script, status in {"exit 3": 3, "kill -KILL $$": -signal.SIGKILL}.items():
+            words = ["run", "--profile", "sh", "-c", script]
+            result = self.culvert(*words, status=status, TMPDIR="temporary")
+            self.assertIn("ran no command", result.stderr)
+        self.assertEqual(list((self.folder / "temporary").iterdir()), [])
+
+    def test_a_signal_reaches_the_program(self) -> None:
+        words: list[str | Path] = [COMMAND, "run", "--profile", "cat"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0) as process:
+            assert process.stdin and process.stdout and process.stderr
+            process.stdin.write(b"ready\n")
+            process.stdout.readline()
+            process.terminate()
+            self.assertEqual(process.wait(), -signal.SIGTERM)
+            self.assertIn(b"ran no command", process.stderr.read())
+
+    def test_a_bad_trace_path_is_refused_before_the_run(self) -> None:
+        result = self.culvert("run", "--trace", "none/trace.json", "echo", "ran", status=1)
+        self.assertEqual(result.stdout, "")
+        self.assertIn("cannot write none/trace.json", result.stderr)
+
+    def test_nvtx_ranges_appear_only_when_asked_for(self) -> None:
+        def output(nvtx: str) -> str:
+            printer = str(BUILD / "lib/libculvert_nvtx_printer.so")
+            words = ["run", "--simulate", *DEMO]
+            return self.culvert(*words, NVTX_INJECTION64_PATH=printer, CULVERT_NVTX=nvtx).stdout
+
+        marked = output("1")
+        for name, count in {"compile": 1, "write buffer": 5, "saxpy": 2}.items():
+            self.assertEqual(marked.count(f"push {name}\npop\n"), count, name)
+        self.assertNotIn("push", output("0"))

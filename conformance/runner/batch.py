@@ -66,7 +66,7 @@ class Batch:
     def _begin(self, test: Test | None) -> None:
         self._current = test
         self._started = time.monotonic()
-        self._transcript = Transcript(test.name if test else self._suite.name)
+        self._transcript = Transcript(test.name if test else self._suite.name, self._suite.evidence)
 
     def _expired(self) -> bool:
         overdue = time.monotonic() - self._started > self._conditions.time_limit

@@ -27,6 +27,7 @@ class Suite:
     reduced_environment: dict[str, str] = field(default_factory=dict)
     tests: str = ".*"
     full_only: str = ""
+    evidence: str = ""
     seconds: float = 0.5
     protocol: str = "harness"
 

@@ -29,7 +29,8 @@ KEPT_COLUMNS = 300
 class Transcript:
     """Takes a test's output line by line, and keeps a bounded part of it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, evidence: str = "") -> None:
+        self._missing_evidence = evidence
         self._conclusions = {
             f"{name} passed": Verdict.PASS,
             f"{name} FAILED": Verdict.FAIL,
@@ -46,6 +47,8 @@ class Transcript:
         if not line.strip():
             return
         self._keep(line)
+        if re.search(self._missing_evidence, line):
+            self._missing_evidence = ""
         for ending, verdict in self._conclusions.items():
             # Progress marks may precede it on the line.
             if line.endswith(ending):
@@ -71,8 +74,8 @@ class Transcript:
             self._working_lines += SOME_SKIP.search(line) is None
 
     def _skipped_itself(self) -> bool:
-        """Whether it ended by giving up, or did nothing but announce itself and make excuses."""
-        if WHOLE_SKIP.search(self._last_remark):
+        """Whether it showed no work, ended by giving up, or did little but make excuses."""
+        if self._missing_evidence or WHOLE_SKIP.search(self._last_remark):
             return True
         return self._working_lines <= 1 and SOME_SKIP.search(self._last_remark) is not None
 

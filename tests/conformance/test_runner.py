@@ -68,6 +68,10 @@ class RunnerTest(unittest.TestCase):
         self.run_suite({"start": "Test skipped while initialization", "a": "", "b": ""})
         self.assertEqual(self.verdicts(), {"a": "unsupported", "b": "unsupported"})
 
+    def test_a_pass_without_the_evidence_of_work_is_unsupported(self) -> None:
+        self.run_suite({"a": "", "b": "Testing 1"}, table='evidence = "Testing"')
+        self.assertEqual(self.verdicts(), {"a": "unsupported", "b": "pass"})
+
     def test_a_suite_that_runs_nothing_does_not_pass(self) -> None:
         self.run_suite({"start": "Usage: suite", "a": ""})
         self.assertEqual(self.verdicts(), {"a": "fail"})

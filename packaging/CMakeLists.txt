@@ -39,7 +39,8 @@ set(CPACK_GENERATOR DEB TXZ)
 set(CPACK_PACKAGE_NAME culvert)
 set(CPACK_PACKAGE_CONTACT "The Culvert authors")
 set(CPACK_PACKAGE_DESCRIPTION
-  "Culvert runs unchanged OpenCL programs through the CUDA driver.\nIt needs NVIDIA's driver 525 or later, and no CUDA toolkit.")
+  "Culvert runs unchanged OpenCL programs through the CUDA driver.
+It needs NVIDIA's driver 525 or later, and no CUDA toolkit.")
 set(CPACK_PACKAGE_FILE_NAME culvert-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/Generators.cmake)

@@ -95,6 +95,8 @@ def measure(options: argparse.Namespace, cache_folder: Path) -> Result:
     with closing(Bench(chosen_drivers(options), setup)) as bench:
         rows = chosen_rows(load_rows(bench.workers[CULVERT].ask("list").split()), options)
         result = Result(find_devices(bench))
+        if options.tiny:
+            print("The sizes are tiny, whatever the titles say: only the checks mean anything.\n")
         print(result.heading())
         for row in rows:
             bench.measure(row, options.rounds)

@@ -19,8 +19,9 @@ kernel void wave(int n, global const float* now, global const float* before,
   const int x = get_global_id(0), y = get_global_id(1), at = y * n + x;
   float laplacian = 2 * kSecondDerivative[0] * now[at];
   for (int r = 1; r <= 4; ++r) {
-    laplacian += kSecondDerivative[r] * (now[y * n + max(x - r, 0)] + now[y * n + min(x + r, n - 1)] +
-                                         now[max(y - r, 0) * n + x] + now[min(y + r, n - 1) * n + x]);
+    const float across = now[y * n + max(x - r, 0)] + now[y * n + min(x + r, n - 1)];
+    const float down = now[max(y - r, 0) * n + x] + now[min(y + r, n - 1) * n + x];
+    laplacian += kSecondDerivative[r] * (across + down);
   }
   next[at] = 2 * now[at] - before[at] + speed[at] * speed[at] * laplacian;
 }

@@ -24,7 +24,7 @@ kernel void sha256(constant uint* constants, global uint* out) {
   out[get_global_id(0)] = s.s0 + initial.s0;
 }
 
-inline void quarter_rounds(uint4* a, uint4* b, uint4* c, uint4* d) {
+void quarter_rounds(uint4* a, uint4* b, uint4* c, uint4* d) {
   *d = rotate(*d ^ (*a += *b), (uint4)16);
   *b = rotate(*b ^ (*c += *d), (uint4)12);
   *d = rotate(*d ^ (*a += *b), (uint4)8);

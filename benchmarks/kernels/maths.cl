@@ -5,7 +5,8 @@ float normal_distribution(float x) {
 }
 
 // The mean price of a call option over 16 volatilities.
-kernel void black_scholes(global const float* prices, global const float* terms, global float* out) {
+kernel void black_scholes(global const float* prices, global const float* terms,
+                          global float* out) {
   const int i = get_global_id(0);
   const float price = 0.5f + prices[i], years = 0.25f + terms[i], rate = 0.03f;
   float sum = 0;

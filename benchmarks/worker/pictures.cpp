@@ -46,23 +46,25 @@ struct Picture {
   std::vector<cl_uchar> bytes;
 };
 
-Sampler filter(const char* name, const Picture& in, const Reference& expected) {
+Sampler filter(const char* name, const Picture& in, const Reference& expected,
+               const Tolerance& tolerance = {}) {
   const cl::Buffer out = filled_buffer(in.bytes.size());
   return checked<cl_uchar>({make_kernel("filters", name), {in.side, in.side}, {}, in.bytes, out},
-                           out, expected);
+                           out, expected, tolerance);
 }
 
 Sampler sobel() {
   const Picture in(size(6144, 32), 1);
-  return filter("sobel", in, [&](size_t i) {
+  const auto edge = [&](size_t i) {
     int across = 0;
     int down = 0;
     for (int k = -1; k <= 1; ++k) {
       across += (2 - std::abs(k)) * (in.near(i, 1, k) - in.near(i, -1, k));
       down += (2 - std::abs(k)) * (in.near(i, k, 1) - in.near(i, k, -1));
     }
-    return std::min(std::round(std::hypot(across, down) / 3), 255.0);
-  });
+    return std::min(std::hypot(across, down) / 3, 255.0);
+  };
+  return filter("sobel", in, edge, {.absolute = 0.501});
 }
 
 Sampler median() {

@@ -16,6 +16,7 @@ foreach(shard RANGE 1 ${shards})
     ENVIRONMENT "${cache};GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
 endforeach()
 
-add_test(NAME api.gpu COMMAND culvert_command run -- $<TARGET_FILE:culvert_api_tests> --gtest_brief=1)
+add_test(NAME api.gpu
+  COMMAND culvert_command run -- $<TARGET_FILE:culvert_api_tests> --gtest_brief=1)
 set_tests_properties(api.gpu PROPERTIES LABELS gpu TIMEOUT 900 SKIP_RETURN_CODE 77
   ENVIRONMENT ${cache})

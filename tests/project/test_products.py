@@ -58,7 +58,8 @@ class ManualTest(unittest.TestCase):
 
     def test_links_lead_to_files(self) -> None:
         for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-            for target in re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text()):
+            prose = re.sub(r"(?s)(`+).*?\1", "", page.read_text())
+            for target in re.findall(r"\]\((?!https?:)([^)#\s]+)", prose):
                 self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
 
 

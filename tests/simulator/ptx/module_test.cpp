@@ -83,7 +83,7 @@ TEST_F(Loading, NestedScopesHaveTheirOwnRegistersAndLabels) {
 TEST_F(Loading, SkipsDebuggingInformation) {
   EXPECT_EQ(word_after(".loc 1 2 3, function_name $L, inlined_at 1 5 6\n"
                        ".pragma \"nounroll\"; /* trap; */ mov.u32 r0, WARP_SZ;",
-                       ".file 1 \"a \\\" b.cl\"\n .section .debug_str { $L: .b8 95, 0 }"),
+                       ".file 1 \"a // b.cl\"\n .section .debug_str { $L: .b8 95, 0 }"),
             32);
 }
 
@@ -110,6 +110,7 @@ TEST_F(Loading, RefusesWhatTheCudaDriverRefuses) {
            {".entry a(.param .u64 .ptr .shared .align 4 p) {}", ".ptr .shared"},
            {".entry a(.param .u64 .ptr .const p) {}", ".ptr .const"},
            {".entry WARP_SZ() {}", "reserved name"},
+           {".entry A7() {}", "reserved name"},
            {".entry a(.param .b8 p[4353]) {}", "too much parameter space"},
            {".entry a() { .shared .b8 s[49153]; st.shared.u8 [s], 0; }", "too much shared data"},
            {".const .b8 c[65537];", "too much constant data"},

@@ -74,8 +74,9 @@ Token Lexer::next() {
     length = word_length(1);
   } else if (first == '"') {
     current_.kind = TokenKind::kString;
-    while (length < rest_.size() && rest_[length] != '"') length += rest_[length] == '\\' ? 2 : 1;
-    if (++length > rest_.size()) reject(line_, "a string does not end");
+    // The assembler knows no escapes.
+    length = rest_.find('"', 1);
+    if (length++ == std::string_view::npos) reject(line_, "a string does not end");
   } else {
     current_.kind = TokenKind::kPunctuation;
     if (rest_.starts_with("<<") || rest_.starts_with(">>")) length = 2;

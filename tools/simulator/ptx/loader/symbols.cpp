@@ -7,7 +7,8 @@
 namespace culvert::simulator::ptx {
 
 void Symbols::declare(int line, std::string_view name, const Symbol& symbol) {
-  for (const std::string_view reserved : {"_", "$", "WARP_SZ", "function_name", "inlined_at"}) {
+  for (const std::string_view reserved :
+       {"_", "$", "A7", "WARP_SZ", "function_name", "inlined_at"}) {
     if (name == reserved) reject(line, "'{}' is a reserved name", name);
   }
   const auto [entry, is_new] = scopes_.back().names.try_emplace(name, symbol);

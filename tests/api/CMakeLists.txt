@@ -6,6 +6,10 @@ target_link_libraries(culvert_api_tests PRIVATE culvert_test_support)
 culvert_precompile(culvert_api_tests <gmock/gmock.h> <gtest/gtest.h> <numeric> <random>)
 culvert_self_contained(culvert_api_tests)
 
+# The tests find their data beside themselves, so that a build can be moved to a machine with a GPU.
+file(GLOB binaries CONFIGURE_DEPENDS binaries/*)
+file(COPY ${binaries} DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/test-binaries)
+
 set(cache CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 set(shards 4)
 foreach(shard RANGE 1 ${shards})

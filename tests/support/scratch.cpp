@@ -33,6 +33,10 @@ std::string ScratchFolder::write_script(std::string_view name, std::string_view 
   return file;
 }
 
+fs::path beside_tests(std::string_view name) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
 std::string contents_of(const fs::path& path) {
   std::ostringstream contents;
   contents << std::ifstream(path, std::ios::binary).rdbuf();

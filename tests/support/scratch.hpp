@@ -26,6 +26,9 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+/// A path relative to the folder of the running test program.
+std::filesystem::path beside_tests(std::string_view name);
+
 /// The contents of a file; empty if there is none.
 std::string contents_of(const std::filesystem::path& path);
 

@@ -1,0 +1,93 @@
+// What kernels print, and when.
+
+#include <set>
+#include <sstream>
+
+#include "tests/support/fixture.hpp"
+
+namespace culvert::test {
+namespace {
+
+class Printf : public ApiTest {
+ protected:
+  /// What has reached standard output by the time `action` returns.
+  template <typename Action>
+  static std::string output_of(const Action& action) {
+    testing::internal::CaptureStdout();
+    EXPECT_NO_THROW(action());
+    return testing::internal::GetCapturedStdout();
+  }
+
+  std::string printed(const std::string& statements, std::size_t items = 1) {
+    const Kernel kernel = build_kernel("kernel void k(void) {" + statements + "}");
+    return output_of([&] { wait_for(launch(kernel, items)); });
+  }
+};
+
+TEST_F(Printf, FormatsScalarsVectorsAndStrings) {
+  EXPECT_EQ(printed(R"(printf("%d %lu %.1f %c %5s|%.1v3hlf %v2hhx\n", -1, 1UL << 40, 0.5f, 'x',
+                              "text", (float3)(1, 2, 3), (uchar2)(255, 16));)"),
+            "-1 1099511627776 0.5 x  text|1.0,2.0,3.0 ff,10\n");
+}
+
+TEST_F(Printf, GivesEachWorkItemAWholeLine) {
+  std::istringstream text(
+      printed(R"(printf("item %d of %s\n", (int)get_global_id(0), "64");)", 64));
+  std::multiset<std::string> lines;
+  for (std::string line; std::getline(text, line);) lines.insert(line);
+  EXPECT_EQ(lines.size(), 64U);
+  for (int item = 0; item < 64; ++item) {
+    EXPECT_EQ(lines.count("item " + std::to_string(item) + " of 64"), 1U);
+  }
+}
+
+TEST_F(Printf, IsHarmlessWithAHostileFormat) {
+  EXPECT_EQ(printed(R"(printf("%n%s %s", 1234);)"), "%n(null) %s");
+}
+
+TEST_F(Printf, AppearsInOrderByTheEndOfAFinishOrABlockingRead) {
+  const Kernel kernel = build_kernel(R"(kernel void k(int n) { printf("%d ", n); })");
+  const Memory unrelated = make_buffer(4);
+  EXPECT_EQ(output_of([&] {
+              for (cl_int number = 0; number < 5; ++number) {
+                set_arguments(kernel, number);
+                check(clEnqueueTask(queue(), kernel, 0, nullptr, nullptr));
+              }
+              check(clFinish(queue()));
+            }),
+            "0 1 2 3 4 ");
+  EXPECT_EQ(output_of([&] {
+              run(kernel, 1, cl_int{5});
+              read<cl_int>(unrelated);
+            }),
+            "5 ");
+}
+
+TEST_F(Printf, FailsOnceItsBufferIsFullAndLosesNothingElse) {
+  const Kernel kernel = build_kernel(R"(
+    kernel void k(global int* successes, int calls) {
+      for (int call = 0; call < calls; ++call) {
+        if (printf("%v16ld\n", (long16)0) == 0) atomic_inc(successes);
+      }
+    })");
+  const auto calls =
+      static_cast<cl_int>(device_info<std::size_t>(CL_DEVICE_PRINTF_BUFFER_SIZE) / 128);
+  const Memory successes = buffer_of<cl_int>({0});
+  const std::string text = output_of([&] { wait_for(run(kernel, 32, successes, calls / 32 + 1)); });
+  const cl_int count = read<cl_int>(successes)[0];
+  EXPECT_GT(count, calls / 2);
+  EXPECT_LT(count, calls);
+  EXPECT_EQ(text.size(), count * 32U);
+  EXPECT_EQ(output_of([&] { wait_for(run(kernel, 1, successes, 1)); }).size(), 32U);
+}
+
+TEST_F(Printf, PrintsOnceFromALinkedProgram) {
+  const Program object = make_program(R"(kernel void k(void) { printf("once\n"); })");
+  ASSERT_OK(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+  const Program linked =
+      create(clLinkProgram, context(), 0, nullptr, "", 1, object.list(), nullptr, nullptr);
+  EXPECT_EQ(output_of([&] { wait_for(launch(make_kernel(linked, "k"), 1)); }), "once\n");
+}
+
+}  // namespace
+}  // namespace culvert::test

@@ -13,7 +13,7 @@ using namespace llvm;
 
 /// The most instructions that the copies of one function may add. Without a limit, a few dozen
 /// functions that each call the next twice would fill any memory.
-constexpr std::uint64_t kMostGrowth = 400'000;
+constexpr std::uint64_t kMostGrowth = 100'000;
 
 /// What costs about as much as calling it, and so is inlined however often it is called.
 constexpr std::uint64_t kSmall = 200;

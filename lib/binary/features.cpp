@@ -32,7 +32,9 @@ constexpr Feature kFeatures[] = {
     {"cl_nv_pragma_unroll", language_extension},
 
     {"__opencl_c_fp64", language_feature, 3},
+    {"__opencl_c_generic_address_space", language_feature, 3},
     {"__opencl_c_int64", language_feature, 3},
+    {"__opencl_c_program_scope_global_variables", language_feature, 3},
 };
 
 }  // namespace

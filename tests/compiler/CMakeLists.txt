@@ -1,0 +1,2 @@
+include(Lit)
+culvert_lit_test(compiler)

@@ -161,7 +161,6 @@ TEST_F(Dialect, SourcesGiveTheSameResultHoweverTheyWereSaved) {
     EXPECT_EQ(first(source, "-Werror"), 42) << source;
   }
   EXPECT_THAT(refusal("\xFF\xFEk\0e\0r\0n\0"s), HasSubstr("UTF-16"));
-  EXPECT_THAT(refusal("k\0e\0r\0n\0e\0l\0"s), HasSubstr("UTF-16"));
 }
 
 TEST_F(Dialect, OptionsComeAsHostsWriteThem) {

@@ -74,6 +74,7 @@ cl_icd_dispatch make_table() {
   CULVERT_SERVE(clEnqueueMapBuffer);
   CULVERT_SERVE(clEnqueueUnmapMemObject);
   CULVERT_SERVE(clEnqueueNativeKernel);
+  CULVERT_SERVE(clSetCommandQueueProperty);
   CULVERT_SERVE(clEnqueueMarker);
   CULVERT_SERVE(clEnqueueWaitForEvents);
   CULVERT_SERVE(clEnqueueBarrier);
@@ -141,7 +142,6 @@ cl_icd_dispatch make_table() {
 #undef CULVERT_SERVE
   table.clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo;
 
-  refuse(table.clSetCommandQueueProperty);
   refuse(table.clCreateImage2D);
   refuse(table.clCreateImage3D);
   refuse(table.clGetSupportedImageFormats);

@@ -32,3 +32,11 @@ cl_int clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK*)(void*), 
     fail(CL_INVALID_OPERATION, "a GPU cannot run native kernels");
   });
 }
+
+cl_int clSetCommandQueueProperty(cl_command_queue queue, cl_command_queue_properties, cl_bool,
+                                 cl_command_queue_properties*) {
+  return entry([&] {
+    unwrap(queue);
+    fail(CL_INVALID_OPERATION, "a queue's properties are fixed; OpenCL 1.1 withdrew this call");
+  });
+}

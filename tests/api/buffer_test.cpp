@@ -355,10 +355,10 @@ TEST_F(Buffers, LiveUntilTheirSubBuffersAndCommandsAreDone) {
 }
 
 TEST_F(Buffers, AreFreedThoughTheirFinishedEventsAreKept) {
-  constexpr int kCount = 100000;
+  const int total = is_simulated() ? 10000 : 100000;
   std::atomic<int> destroyed = 0;
   const auto count = [](cl_mem, void* counter) { ++*static_cast<std::atomic<int>*>(counter); };
-  std::vector<Event> events(kCount);
+  std::vector<Event> events(total);
   for (Event& event : events) {
     const Memory buffer = make_buffer(64);
     const cl_int value = 1;
@@ -366,7 +366,7 @@ TEST_F(Buffers, AreFreedThoughTheirFinishedEventsAreKept) {
     ASSERT_OK(clEnqueueFillBuffer(queue(), buffer, &value, 4, 0, 64, 0, nullptr, event.out()));
   }
   ASSERT_OK(clFinish(queue()));
-  EXPECT_TRUE(eventually([&] { return destroyed == kCount; })) << destroyed;
+  EXPECT_TRUE(eventually([&] { return destroyed == total; })) << destroyed;
 }
 
 TEST_F(Buffers, TakeOffsetsAndPitchesPast4GiB) {

@@ -110,9 +110,19 @@ TEST_F(Scheduling, OverlapsCommandsOfAnOutOfOrderQueueUpToABarrier) {
 TEST_F(Scheduling, NeverQueuesAnIndependentCommandBehindALongOne) {
   Gate gate(context());
   const Queue loose = make_queue(kOutOfOrder);
+  const Kernel signal = build_kernel("kernel void signal(global int* seen, int n) { *seen = n; }");
+  auto* seen = static_cast<cl_int*>(clSVMAlloc(context(), CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0));
+  *seen = 0;
+  check(clSetKernelArgSVMPointer(signal, 0, seen));
   gate.close(loose);
-  for (int round = 0; round < 100; ++round) wait_for(append(loose, 0));
+  // With no event to wait on, the queue is never shown that a command has finished.
+  for (cl_int round = 1; round <= 100; ++round) {
+    set_argument(signal, 1, round);
+    ASSERT_OK(clEnqueueTask(loose, signal, 0, nullptr, nullptr));
+    ASSERT_TRUE(eventually([&] { return std::atomic_ref(*seen).load() == round; }));
+  }
   EXPECT_TRUE(gate.holds());
+  clSVMFree(context(), seen);
 }
 
 TEST_F(Scheduling, ReturnsAtOnceFromPageableTransfersBehindALongKernel) {

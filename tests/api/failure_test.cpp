@@ -236,5 +236,21 @@ TEST_F(FailingCudaCall, GivesALegalCodeAndLosesNothingWhicheverItIs) {
   });
 }
 
+TEST_F(FailingCudaCall, IsReportedByTheNextWaitIfItsCommandHasNoEvent) {
+  in_child_process({}, [&] {
+    if (!is_simulated()) GTEST_SKIP() << "only the simulator fails on request";
+    const Memory buffer = buffer_of<cl_int>({1});
+    const Event start = make_user_event();
+    const cl_int value = 2;
+    ASSERT_OK(clEnqueueFillBuffer(queue(), buffer, &value, 4, 0, 4, 1, start.list(), nullptr));
+    const std::uint64_t failures = simulator_counters()->injected_failures;
+    CUDA(cuSimFailCall)(1);
+    ASSERT_OK(clSetUserEventStatus(start, CL_COMPLETE));
+    ASSERT_TRUE(eventually([&] { return simulator_counters()->injected_failures > failures; }));
+    EXPECT_CL(clFinish(queue()), CL_OUT_OF_RESOURCES);
+    EXPECT_THAT(read<cl_int>(buffer), ElementsAre(1));
+  });
+}
+
 }  // namespace
 }  // namespace culvert::test

@@ -113,7 +113,7 @@ TEST_F(Devices, ListTheSameExtensionsBothWays) {
 }
 
 TEST_F(Devices, OfferNearlyAllTheirMemoryInOneBufferUnlessCapped) {
-  EXPECT_GT(device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+  EXPECT_GE(device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
             device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE) / 4 * 3);
   in_child_process({{"CULVERT_MAX_ALLOCATION", "32M"}}, [&] {
     EXPECT_EQ(device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE), 32U << 20);

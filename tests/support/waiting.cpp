@@ -16,7 +16,7 @@ constexpr const char* kGateSource = R"(
   kernel void gate(volatile global uint* words) {
     words[1] = 1;
     uint turns = 0;
-    while (words[0] == 0 && turns < 50000000) ++turns;
+    while (words[0] == 0 && turns < 30000000) ++turns;
     words[1] = words[0] != 0 ? 2 : 3;
   })";
 

@@ -21,9 +21,12 @@ Event::~Event() = default;
 
 void Event::abandoned() noexcept {
   // Nobody can set it now, and what waits for it would wait for ever.
-  if (type_ == CL_COMMAND_USER && !concluding_.exchange(true)) {
-    or_log([&] { end(CL_INVALID_EVENT, "a user event was released without being set"); });
-  }
+  if (type_ != CL_COMMAND_USER) return;
+  or_log([&] { cancel(CL_INVALID_EVENT, "a user event was released without being set"); });
+}
+
+void Event::cancel(cl_int status, std::string_view failure) {
+  if (!concluding_.exchange(true)) end(status, failure);
 }
 
 bool Event::set_user_status(cl_int status) {
@@ -115,6 +118,8 @@ void Event::conclude(cuda::Progress progress) {
 void Event::end(cl_int status, std::string_view failure) {
   const bool was_unresolved = queue_ && !is_resolved();
   if (status < 0) or_log([&] { failure_ = failure; });
+  // Whoever sees the command ended must find its failure noted.
+  if (status < 0 && unobserved) queue_->note_unobserved_failure(status, failure);
   {
     const std::lock_guard lock(mutex_);
     status_.store(status, std::memory_order_release);

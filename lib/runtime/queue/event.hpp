@@ -84,10 +84,13 @@ class Event final : public Object<_cl_event> {
   void set_issued(Issued issued) noexcept;
   /// Acts on the submission. `awaited` says that a thread is about to wait().
   void announce(bool awaited);
-  void end(cl_int status, std::string_view failure = {});
+  /// Fails a command that was never submitted, unless another thread has just done so.
+  void cancel(cl_int status, std::string_view failure);
 
   /// Its place among its queue's unresolved commands, or zero if it never was one.
   std::uint64_t serial = 0;
+  /// Whether only the queue could tell the application that the command failed.
+  bool unobserved = false;
 
  private:
   struct Registration {
@@ -99,6 +102,7 @@ class Event final : public Object<_cl_event> {
   ~Event() override;
   void abandoned() noexcept override;
 
+  void end(cl_int status, std::string_view failure);
   void watch_fence();
   void conclude(cuda::Progress progress);
   void call_back();

@@ -20,6 +20,7 @@ struct Lane {
   std::shared_ptr<cuda::Stream> stream;
   std::shared_ptr<cuda::Block> scratch;
   std::size_t scratch_used = 0;
+  Ref<cuda::Fence> checkpoint;  ///< Tells how far the GPU has fallen behind.
 };
 
 /// Pinned memory that is a command's own for as long as it holds `owner` or its stream uses it.

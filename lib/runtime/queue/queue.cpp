@@ -11,6 +11,10 @@ namespace culvert::runtime {
 namespace {
 
 constexpr std::size_t kMostLanes = 16;
+/// How many of them are asked whether they have drained before a command takes a busy one.
+constexpr std::size_t kMostLanesPolled = 4;
+/// A stream is given at most twice this many commands. CUDA's takes about a thousand launches.
+constexpr cuda::Sequence kCommandsPerCheckpoint = 384;
 
 Event& event_of(cl_event handle) {
   return *static_cast<Event*>(handle);
@@ -56,6 +60,25 @@ struct Queue::Held {
   std::atomic<bool> cancelled{false};
 };
 
+/// Lets a fault reach the queue for as long as that exists, without keeping it alive.
+struct Queue::FaultWatch {
+  std::mutex mutex;
+  Queue* queue = nullptr;
+  cuda::Context::FaultListener listener;
+
+  /// What they are held for may never come, now that the work before it has failed.
+  void cancel_held_commands(const std::string& fault) {
+    std::vector<Ref<Event>> held;
+    if (const std::lock_guard lock(mutex); queue != nullptr) {
+      const std::lock_guard queue_lock(queue->mutex_);
+      for (const auto& [serial, event] : queue->unresolved_) {
+        if (event->stage() == Event::Stage::held) held.push_back(event);
+      }
+    }
+    for (const Ref<Event>& event : held) event->cancel(CL_OUT_OF_RESOURCES, fault);
+  }
+};
+
 Queue::Queue(Context& context, std::size_t device_index, Options options)
     : context_(context),
       device_index_(device_index),
@@ -71,6 +94,10 @@ Queue::Queue(Context& context, std::size_t device_index, Options options)
 }
 
 Queue::~Queue() {
+  if (fault_watch_) {
+    const std::lock_guard lock(fault_watch_->mutex);
+    fault_watch_->queue = nullptr;
+  }
   // A stream with work left must stay known, or its GPU would seem idle.
   for (const Lane& lane : lanes_) {
     const cuda::Sequence last = lane.stream->last_issued();
@@ -102,7 +129,7 @@ bool Queue::is_ready(const Command& command) const {
     return event_of(wait).is_resolved() && event_of(wait).known_status() >= 0;
   });
   for_each_predecessor(command, [&](const Event& event) { ready = ready && event.is_resolved(); });
-  return ready;
+  return ready && !is_congested();
 }
 
 void Queue::enqueue(const Command& command, Operation& operation) {
@@ -125,6 +152,7 @@ void Queue::enqueue(const Command& command, Operation& operation) {
   if (command.blocking) {
     const cl_int status = event->wait();
     require(status == CL_COMPLETE, status, "{}", event->failure());
+    report_unobserved_failure();
   }
   if (command.event != nullptr) *command.event = event->retain();
 }
@@ -147,7 +175,14 @@ Lane& Queue::choose_lane(std::span<const cl_event> waits) {
   if (lanes_.size() < kMostLanes) {
     return lanes_.emplace_back(Lane{cuda::Stream::create(gpu(), options_.priority)});
   }
-  return lanes_[next_lane_++ % lanes_.size()];
+  // A lane that seems busy may only not have been asked; one that is may be so for long.
+  for (std::size_t polled = 1;; ++polled) {
+    Lane& lane = lanes_[next_lane_++ % lanes_.size()];
+    if (polled > kMostLanesPolled ||
+        lane.stream->poll(lane.stream->last_issued()) != cuda::Progress::pending) {
+      return lane;
+    }
+  }
 }
 
 /// Submits a command whose dependencies are resolved. It makes an event if the command needs one.
@@ -186,6 +221,7 @@ void Queue::issue(const Command& command, Operation& operation, Ref<Event>& even
     operation.submit(submission);
   }
   if (observer) observer->follow(submission, issued.anchor);
+  if (stream.last_issued() % kCommandsPerCheckpoint == 0) or_log([&] { check_backlog(lane); });
 
   const bool is_barrier = command.type == CL_COMMAND_BARRIER && !in_order();
   if (!event && submission.steps().empty() && !is_barrier) return;
@@ -198,7 +234,17 @@ void Queue::issue(const Command& command, Operation& operation, Ref<Event>& even
   event->set_issued(std::move(issued));
 }
 
+void Queue::check_backlog(Lane& lane) {
+  const Ref<cuda::Fence> previous =
+      std::exchange(lane.checkpoint, lane.stream->fence(lane.stream->last_issued()));
+  if (!previous || previous->poll() != cuda::Progress::pending) return;
+  const Ref<Event> congestion = make_ref<Event>(context());
+  watch(previous, [congestion] { congestion->set_user_status(CL_COMPLETE); });
+  congestion_ = congestion;
+}
+
 void Queue::add_unresolved(const Command& command, Event& event) {
+  event.unobserved = command.event == nullptr && !command.blocking;
   event.serial = ++last_serial_;
   unresolved_.emplace_hint(unresolved_.end(), event.serial, Ref(event));
   if (follows_everything(command)) last_join_ = event.serial;
@@ -211,10 +257,39 @@ void Queue::forget(const Event& event) {
   dropped_after_the_lock = unresolved_.extract(event.serial);
 }
 
+void Queue::note_unobserved_failure(cl_int status, std::string_view failure) noexcept {
+  // The application holds the event that failed it.
+  if (status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) return;
+  const std::lock_guard lock(mutex_);
+  if (unobserved_failure_) return;
+  has_unobserved_failure_ = or_log([&] {
+    unobserved_failure_.emplace(CL_OUT_OF_RESOURCES,
+                                fmt::format("an earlier command failed: {}", failure));
+  });
+}
+
+void Queue::report_unobserved_failure() {
+  if (!has_unobserved_failure_.load(std::memory_order_acquire)) return;
+  const std::lock_guard lock(mutex_);
+  if (has_unobserved_failure_.exchange(false)) throw *std::exchange(unobserved_failure_, {});
+}
+
+void Queue::watch_for_faults() {
+  if (fault_watch_) return;
+  const auto fault_watch = std::make_shared<FaultWatch>();
+  fault_watch->listener = [weak = std::weak_ptr(fault_watch)](const std::string& fault) {
+    workers().post([alive = weak.lock(), fault] { alive->cancel_held_commands(fault); });
+  };
+  fault_watch->queue = this;
+  gpu().listen({fault_watch, &fault_watch->listener});
+  fault_watch_ = fault_watch;
+}
+
 void Queue::hold(std::unique_lock<std::mutex>& lock, const Command& command, Operation& operation,
                  const Ref<Event>& event) {
-  gpu().require_healthy();
   workers().prepare();
+  watch_for_faults();
+  gpu().require_healthy();
   const auto held = std::make_shared<Held>();
   held->waits.assign(command.waits.begin(), command.waits.end());
   held->command = command;
@@ -228,7 +303,7 @@ void Queue::hold(std::unique_lock<std::mutex>& lock, const Command& command, Ope
   lock.unlock();
 
   const auto one_resolved = [held] {
-    if (--held->awaited == 0) resume_soon([held] { held->event->queue()->resume(*held); });
+    if (--held->awaited == 0) resume_soon([held] { held->event->queue()->resume(held); });
   };
   for (const Ref<Event>& each : awaited) {
     ++held->awaited;
@@ -241,7 +316,8 @@ void Queue::hold(std::unique_lock<std::mutex>& lock, const Command& command, Ope
   one_resolved();
 }
 
-void Queue::resume(Held& held) {
+void Queue::resume(const std::shared_ptr<Held>& shared) {
+  Held& held = *shared;
   Event& event = *held.event;
   try {
     require(!held.cancelled, CL_OUT_OF_HOST_MEMORY, "the host is out of memory");
@@ -250,14 +326,19 @@ void Queue::resume(Held& held) {
       fail(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event in the wait list failed with {}",
            wait->known_status());
     }
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
+    if (is_congested()) {
+      const Ref<Event> congestion = congestion_;
+      lock.unlock();
+      return congestion->when_resolved([=, this] { resume_soon([=, this] { resume(shared); }); });
+    }
     issue(held.command, *held.operation, held.event);
     if (event.is_resolved()) unresolved_.erase(event.serial);
   } catch (...) {
     const Failure failure = current_failure();
     log_line(failure.message);
     held.operation.reset();
-    return event.end(failure.code, failure.message);
+    return event.cancel(failure.code, failure.message);
   }
   held.operation.reset();
   event.announce(held.command.blocking);
@@ -284,6 +365,7 @@ void Queue::finish() {
   }
   for (const Ref<cuda::Fence>& end : ends) end->wait();
   gpu().require_healthy();
+  report_unobserved_failure();
 }
 
 }  // namespace culvert::runtime

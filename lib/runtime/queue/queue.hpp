@@ -3,6 +3,7 @@
 #include <concepts>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,7 +25,8 @@ struct Command {
 ///
 /// The caller's thread submits a command whose dependencies are all in streams already. Any other
 /// is held on the host until they are, so nothing in a stream ever waits for the host, and any CUDA
-/// call that waits for the GPU is sure to return. Thread-safe.
+/// call that waits for the GPU is sure to return. So is one that its stream has no room for, since
+/// CUDA would block the caller. Thread-safe.
 class Queue final : public Object<_cl_command_queue> {
  public:
   struct Options {
@@ -56,9 +58,12 @@ class Queue final : public Object<_cl_command_queue> {
 
   /// For an event that has ended without ever being streamed.
   void forget(const Event& event);
+  /// Keeps the failure of a command that has no event for the next call that waits on this queue.
+  void note_unobserved_failure(cl_int status, std::string_view failure) noexcept;
 
  private:
   struct Held;
+  struct FaultWatch;
 
   ~Queue() override;
 
@@ -67,13 +72,17 @@ class Queue final : public Object<_cl_command_queue> {
   template <typename Visit>
   void for_each_predecessor(const Command& command, const Visit& visit) const;
   bool is_ready(const Command& command) const;
+  bool is_congested() const noexcept { return congestion_ && !congestion_->is_resolved(); }
 
   Lane& choose_lane(std::span<const cl_event> waits);
   void issue(const Command& command, Operation& operation, Ref<Event>& event);
+  void check_backlog(Lane& lane);
   void add_unresolved(const Command& command, Event& event);
   void hold(std::unique_lock<std::mutex>& lock, const Command& command, Operation& operation,
             const Ref<Event>& event);
-  void resume(Held& held);
+  void resume(const std::shared_ptr<Held>& held);
+  void watch_for_faults();
+  void report_unobserved_failure();
 
   Ref<Context> context_;
   std::size_t device_index_;
@@ -87,6 +96,11 @@ class Queue final : public Object<_cl_command_queue> {
   /// The commands that are held, or have steps left for the host, in the order enqueued.
   std::map<std::uint64_t, Ref<Event>> unresolved_;
   std::uint64_t last_serial_ = 0;
+  /// Ends when a stream that was nearly full has room again.
+  Ref<Event> congestion_;
+  std::shared_ptr<FaultWatch> fault_watch_;  ///< From the first held command on.
+  std::optional<Error> unobserved_failure_;
+  std::atomic<bool> has_unobserved_failure_{false};
 
   // Only an out-of-order queue needs these.
   std::uint64_t last_join_ = 0;     ///< The last unresolved command to follow everything.

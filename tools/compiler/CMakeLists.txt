@@ -1,4 +1,4 @@
-add_executable(culvert_compiler_process main.cpp)
+add_executable(culvert_compiler_process main.cpp older_glibc.cpp)
 target_link_libraries(culvert_compiler_process PRIVATE culvert_compiler)
 # Every build starts this program. At a fixed address it has no relocations to apply first.
 target_link_options(culvert_compiler_process PRIVATE -no-pie)

@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 packages=(
   cmake ninja-build g++ python3 python3-venv
-  clang-22 lld-22 llvm-22-dev llvm-22-tools libclang-22-dev libclc-22
+  clang-22 lld-22 llvm-22-dev llvm-22-tools libclang-22-dev
   libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev spirv-headers spirv-tools
   opencl-c-headers opencl-clhpp-headers ocl-icd-opencl-dev libgtest-dev libgmock-dev
 )
@@ -64,15 +64,16 @@ find_cuda() {
 
 # Usage: configure FOLDER [CMAKE_OPTION...]
 configure() {
-  local folder=$1 launcher
+  local folder=$1
   shift
   install_packages "${packages[@]}"
   find_cuda
-  launcher=$(command -v ccache || true)
+  # CMake reads this only for a new folder, so a launcher that was chosen by hand stays.
+  export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-$(command -v ccache)}
   heading "Configuring $folder"
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING \
     -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
-    -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" -DCUDAToolkit_ROOT="$cuda" "$@"
+    -DCUDAToolkit_ROOT="$cuda" "$@"
 }
 
 # Usage: build FOLDER [TARGET...]

@@ -6,6 +6,7 @@
 #include "icd/device.hpp"
 #include "icd/identity.hpp"
 #include "lib/binary/digest.hpp"
+#include "lib/runtime/image/image.hpp"
 #include "lib/support/version.hpp"
 
 namespace culvert::icd {
@@ -86,21 +87,29 @@ void describe_absent_features(const Device& device, cl_device_info name, const I
 }
 
 void describe_images(const Device& device, cl_device_info name, const Info& info) {
+  const auto largest = [&](cl_mem_object_type type, size_t axis) {
+    info.value<size_t>(runtime::ImageType::find(type)->largest(device.hardware())[axis]);
+  };
+  const auto arguments = [&](size_t required) {
+    const size_t room = device.max_parameter_bytes() / sizeof(binary::ImageDescriptor);
+    info.value<cl_uint>(std::min(required, room));
+  };
   switch (name) {
-    case CL_DEVICE_IMAGE_SUPPORT:
-    case CL_DEVICE_MAX_READ_IMAGE_ARGS:
+    case CL_DEVICE_IMAGE_SUPPORT: return info.value<cl_bool>(CL_TRUE);
+    case CL_DEVICE_MAX_READ_IMAGE_ARGS: return arguments(128);
     case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
-    case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS:
-    case CL_DEVICE_MAX_SAMPLERS:
+    case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: return arguments(64);
+    case CL_DEVICE_MAX_SAMPLERS: return info.value<cl_uint>(32);
     case CL_DEVICE_IMAGE_PITCH_ALIGNMENT:
-    case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return info.value<cl_uint>(0);
-    case CL_DEVICE_IMAGE2D_MAX_WIDTH:
-    case CL_DEVICE_IMAGE2D_MAX_HEIGHT:
-    case CL_DEVICE_IMAGE3D_MAX_WIDTH:
-    case CL_DEVICE_IMAGE3D_MAX_HEIGHT:
-    case CL_DEVICE_IMAGE3D_MAX_DEPTH:
-    case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE:
-    case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return info.value<size_t>(0);
+      return info.value<cl_uint>(runtime::Image::kPitchAlignment);
+    case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return info.value<cl_uint>(1);
+    case CL_DEVICE_IMAGE2D_MAX_WIDTH: return largest(CL_MEM_OBJECT_IMAGE2D, 0);
+    case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return largest(CL_MEM_OBJECT_IMAGE2D, 1);
+    case CL_DEVICE_IMAGE3D_MAX_WIDTH: return largest(CL_MEM_OBJECT_IMAGE3D, 0);
+    case CL_DEVICE_IMAGE3D_MAX_HEIGHT: return largest(CL_MEM_OBJECT_IMAGE3D, 1);
+    case CL_DEVICE_IMAGE3D_MAX_DEPTH: return largest(CL_MEM_OBJECT_IMAGE3D, 2);
+    case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: return largest(CL_MEM_OBJECT_IMAGE1D_BUFFER, 0);
+    case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return largest(CL_MEM_OBJECT_IMAGE2D_ARRAY, 2);
     default: return describe_absent_features(device, name, info);
   }
 }

@@ -60,6 +60,24 @@ cl_icd_dispatch make_table() {
   CULVERT_SERVE(clRetainMemObject);
   CULVERT_SERVE(clReleaseMemObject);
   CULVERT_SERVE(clGetMemObjectInfo);
+  CULVERT_SERVE(clCreateImage2D);
+  CULVERT_SERVE(clCreateImage3D);
+  CULVERT_SERVE(clGetSupportedImageFormats);
+  CULVERT_SERVE(clGetImageInfo);
+  CULVERT_SERVE(clCreateSampler);
+  CULVERT_SERVE(clRetainSampler);
+  CULVERT_SERVE(clReleaseSampler);
+  CULVERT_SERVE(clGetSamplerInfo);
+  CULVERT_SERVE(clEnqueueReadImage);
+  CULVERT_SERVE(clEnqueueWriteImage);
+  CULVERT_SERVE(clEnqueueCopyImage);
+  CULVERT_SERVE(clEnqueueCopyImageToBuffer);
+  CULVERT_SERVE(clEnqueueCopyBufferToImage);
+  CULVERT_SERVE(clEnqueueMapImage);
+  CULVERT_SERVE(clCreateImage);
+  CULVERT_SERVE(clEnqueueFillImage);
+  CULVERT_SERVE(clCreateSamplerWithProperties);
+  CULVERT_SERVE(clCreateImageWithProperties);
   CULVERT_SERVE(clUnloadCompiler);
   CULVERT_SERVE(clWaitForEvents);
   CULVERT_SERVE(clGetEventInfo);
@@ -142,20 +160,6 @@ cl_icd_dispatch make_table() {
 #undef CULVERT_SERVE
   table.clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo;
 
-  refuse(table.clCreateImage2D);
-  refuse(table.clCreateImage3D);
-  refuse(table.clGetSupportedImageFormats);
-  refuse(table.clGetImageInfo);
-  refuse(table.clCreateSampler);
-  refuse(table.clRetainSampler);
-  refuse(table.clReleaseSampler);
-  refuse(table.clGetSamplerInfo);
-  refuse(table.clEnqueueReadImage);
-  refuse(table.clEnqueueWriteImage);
-  refuse(table.clEnqueueCopyImage);
-  refuse(table.clEnqueueCopyImageToBuffer);
-  refuse(table.clEnqueueCopyBufferToImage);
-  refuse(table.clEnqueueMapImage);
   refuse(table.clCreateFromGLBuffer);
   refuse(table.clCreateFromGLTexture2D);
   refuse(table.clCreateFromGLTexture3D);
@@ -175,8 +179,6 @@ cl_icd_dispatch make_table() {
   refuse(table.clRetainDeviceEXT);
   refuse(table.clReleaseDeviceEXT);
   refuse(table.clCreateEventFromGLsyncKHR);
-  refuse(table.clCreateImage);
-  refuse(table.clEnqueueFillImage);
   refuse(table.clCreateFromGLTexture);
   refuse(table.clGetDeviceIDsFromD3D11KHR);
   refuse(table.clCreateFromD3D11BufferKHR);
@@ -192,8 +194,6 @@ cl_icd_dispatch make_table() {
   refuse(table.clEnqueueAcquireEGLObjectsKHR);
   refuse(table.clEnqueueReleaseEGLObjectsKHR);
   refuse(table.clCreateEventFromEGLSyncKHR);
-  refuse(table.clCreateSamplerWithProperties);
-  refuse(table.clCreateImageWithProperties);
   return table;
 }
 

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "icd/image.hpp"
 #include "icd/kernel.hpp"
 
 using namespace culvert;
@@ -45,6 +46,35 @@ void set_buffer(const Context& context, const Setting& setting) {
   setting.arguments.set_memory(setting.index, in_context(context, unwrap(handle)));
 }
 
+void set_image(const Context& context, const Setting& setting, const binary::Argument& argument) {
+  setting.require_size(sizeof(cl_mem));
+  setting.require(setting.value != nullptr, CL_INVALID_ARG_VALUE,
+                  "needs an image, but arg_value is null");
+  const auto handle = setting.handle<cl_mem>();
+  setting.require(handle != nullptr && handle->is_valid() && !unwrap(handle).is_buffer(),
+                  CL_INVALID_MEM_OBJECT, "needs an image");
+  Image& image = in_context(context, unwrap_image(handle));
+  if (image.shape().type.value != argument.image_type) {
+    fail(CL_INVALID_ARG_VALUE, "{} needs a {}, not a {}", setting.arguments.describe(setting.index),
+         runtime::ImageType::find(argument.image_type)->name, image.shape().type.name);
+  }
+  setting.require(argument.access_qualifier == CL_KERNEL_ARG_ACCESS_READ_ONLY ||
+                      !(image.flags() & CL_MEM_READ_ONLY),
+                  CL_INVALID_ARG_VALUE, "is written, but the image is CL_MEM_READ_ONLY");
+  setting.require(argument.access_qualifier == CL_KERNEL_ARG_ACCESS_WRITE_ONLY ||
+                      !(image.flags() & CL_MEM_WRITE_ONLY),
+                  CL_INVALID_ARG_VALUE, "is read, but the image is CL_MEM_WRITE_ONLY");
+  setting.arguments.set_memory(setting.index, image);
+}
+
+void set_sampler(const Context& context, const Setting& setting) {
+  setting.require_size(sizeof(cl_sampler));
+  const auto handle = setting.handle<cl_sampler>();
+  setting.require(handle != nullptr && handle->is_valid(), CL_INVALID_SAMPLER, "needs a sampler");
+  const std::uint32_t flags = in_context(context, unwrap(handle)).flags();
+  setting.arguments.set_bytes(setting.index, &flags);
+}
+
 }  // namespace
 
 const binary::Argument& icd::checked_argument(const binary::Kernel& signature, cl_uint index) {
@@ -71,10 +101,8 @@ void icd::set_argument(const Context& context, Arguments& arguments, cl_uint ind
                       "is local, so arg_value must be null");
       setting.require(size > 0, CL_INVALID_ARG_SIZE, "is local, so arg_size must not be 0");
       return arguments.set_local(index, size);
-    case ArgumentKind::image:
-      return setting.require(false, CL_INVALID_MEM_OBJECT, "needs an image");
-    case ArgumentKind::sampler:
-      return setting.require(false, CL_INVALID_SAMPLER, "needs a sampler");
+    case ArgumentKind::image: return set_image(context, setting, argument);
+    case ArgumentKind::sampler: return set_sampler(context, setting);
   }
 }
 

@@ -2,6 +2,7 @@
 // parameters are only integers, floats, global pointers and blocks of bytes. The driver refuses a
 // module with a parameter that points to shared or constant memory.
 
+#include "lib/binary/image_abi.hpp"
 #include "llvm-passes/common.hpp"
 
 namespace culvert::passes {
@@ -25,6 +26,8 @@ std::pair<Type*, AttributeSet> lay_out(const Argument& argument, binary::Argumen
   const bool local = described.kind == ArgumentKind::local;
   Type* type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
   if (local) type = Type::getInt32Ty(context);
+  const bool image = described.kind == ArgumentKind::image;
+  if (image) type = ArrayType::get(Type::getInt64Ty(context), sizeof(binary::ImageDescriptor) / 8);
 
   Align alignment = layout.getABITypeAlign(type);
   if (argument.hasByValAttr()) {
@@ -46,7 +49,7 @@ std::pair<Type*, AttributeSet> lay_out(const Argument& argument, binary::Argumen
   }
 
   AttrBuilder attributes(context);
-  if (passed_as_bytes(argument)) {
+  if (image || passed_as_bytes(argument)) {
     attributes.addByValAttr(ArrayType::get(Type::getInt8Ty(context), room));
     attributes.addAlignmentAttr(alignment);
     // The kernel gets a copy, which these let the optimiser drop if it is only read.
@@ -77,7 +80,7 @@ Value* unpack(IRBuilder<>& builder, Argument& parameter, Argument& argument,
                          described.size);
     return copy;
   }
-  if (!parameter.hasByValAttr()) return &parameter;
+  if (!parameter.hasByValAttr() || described.kind == ArgumentKind::image) return &parameter;
   return builder.CreateAlignedLoad(argument.getType(), &parameter, parameter.getParamAlign());
 }
 

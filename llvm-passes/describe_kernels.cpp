@@ -1,6 +1,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSwitch.h>
 
+#include "lib/binary/image_abi.hpp"
 #include "lib/support/opencl.hpp"
 #include "llvm-passes/common.hpp"
 
@@ -71,6 +72,33 @@ std::optional<ArgumentKind> kind_of(const Argument& argument) {
   }
 }
 
+/// The type's parameters are the operands of SPIR-V's OpTypeImage.
+cl_mem_object_type image_type(const TargetExtType& image) {
+  const bool layered = image.getIntParameter(2) != 0;
+  switch (image.getIntParameter(0)) {
+    case 0: return layered ? CL_MEM_OBJECT_IMAGE1D_ARRAY : CL_MEM_OBJECT_IMAGE1D;
+    case 1: return layered ? CL_MEM_OBJECT_IMAGE2D_ARRAY : CL_MEM_OBJECT_IMAGE2D;
+    case 2: return CL_MEM_OBJECT_IMAGE3D;
+    default: return CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  }
+}
+
+/// A sampler that is not an argument comes from a call that makes it of its flags.
+std::uint32_t texture_slots(Function& kernel) {
+  constexpr std::uint32_t kAll = (1U << binary::kTextureSlots) - 1;
+  const Function* maker = kernel.getParent()->getFunction("__translate_sampler_initializer");
+  if (!maker) return 0;
+  const FunctionSet reachable = reachable_from(kernel);
+  std::uint32_t slots = 0;
+  for (const User* user : maker->users()) {
+    const auto* call = dyn_cast<CallInst>(user);
+    if (!call || !is_contained(reachable, call->getFunction())) continue;
+    const auto* flags = dyn_cast<ConstantInt>(call->getArgOperand(0));
+    slots |= flags ? 1U << binary::texture_slot(flags->getZExtValue()) : kAll;
+  }
+  return slots;
+}
+
 binary::Argument describe(const Argument& argument) {
   const Function& function = *argument.getParent();
   binary::Argument described;
@@ -89,6 +117,9 @@ binary::Argument describe(const Argument& argument) {
 
   if (const auto kind = kind_of(argument)) {
     described.kind = *kind;
+    if (kind == ArgumentKind::image) {
+      described.image_type = image_type(*cast<TargetExtType>(argument.getType()));
+    }
   } else {
     function.getContext().emitError("argument " + Twine(argument.getArgNo()) + " of kernel '" +
                                     function.getName() + "' has a type that is not supported");
@@ -96,10 +127,11 @@ binary::Argument describe(const Argument& argument) {
   return described;
 }
 
-binary::Kernel describe(const Function& function) {
+binary::Kernel describe(Function& function) {
   binary::Kernel kernel;
   kernel.name = kernel.symbol = function.getName();
   kernel.attributes = attribute_text(function);
+  kernel.texture_slots = texture_slots(function);
   kernel.uniform_groups = function.getFnAttribute("uniform-work-group-size").getValueAsBool();
   if (const MDNode* size = function.getMetadata("reqd_work_group_size")) {
     for (unsigned axis = 0; axis < 3; ++axis) {
@@ -113,7 +145,7 @@ binary::Kernel describe(const Function& function) {
 }  // namespace
 
 void describe_kernels(Module& module, binary::Executable& executable) {
-  for (const Function& function : module) {
+  for (Function& function : module) {
     // C++ makes an internal kernel of the constructors of program-scope objects.
     if (function.getCallingConv() == CallingConv::SPIR_KERNEL && !function.isDeclaration() &&
         !function.hasLocalLinkage()) {

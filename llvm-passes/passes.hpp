@@ -32,6 +32,9 @@ void promote_volatile_scalars(llvm::Module& module);
 /// Inlines all that is not recursive, marked noinline, or too large to repeat.
 void inline_functions(llvm::Module& module);
 
+/// Gives each kernel that reads or writes images a copy of its code for the plain formats.
+void specialize_images(llvm::Module& module, binary::Executable& executable);
+
 /// Turns get_global_id and its kin into special registers and hidden arguments.
 void lower_work_items(llvm::Module& module, binary::Executable& executable);
 

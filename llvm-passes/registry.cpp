@@ -22,6 +22,7 @@ constexpr Pass kPasses[] = {
     {"culvert-rename-symbols", rename_symbols},
     {"culvert-promote-volatile-scalars", on_module<promote_volatile_scalars>},
     {"culvert-inline-functions", on_module<inline_functions>},
+    {"culvert-specialize-images", specialize_images},
     {"culvert-lower-work-items", lower_work_items},
     {"culvert-narrow-indices", on_module<narrow_indices>},
     {"culvert-lower-address-queries", on_module<lower_address_queries>},

@@ -83,7 +83,7 @@ class Retargeter {
     if (const auto* opaque = dyn_cast<TargetExtType>(type)) {
       if (opaque->getName() == "spirv.Sampler") return Type::getInt32Ty(context_);
       if (opaque->getName() == "spirv.Event") return Type::getInt64Ty(context_);
-      return PointerType::get(context_, ptx::kGlobal);
+      return PointerType::get(context_, ptx::kGeneric);
     }
     SmallVector<Type*> parts;
     for (Type* part : type->subtypes()) parts.push_back(map(part));

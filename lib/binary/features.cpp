@@ -16,6 +16,9 @@ constexpr Feature kFeatures[] = {
     {"cl_khr_priority_hints", api_extension},
     {"cl_khr_suggested_local_work_size", api_extension},
 
+    {"cl_khr_3d_image_writes", language_extension},
+    {"cl_khr_depth_images", language_extension},
+    {"cl_khr_image2d_from_buffer", language_extension},
     {"cl_khr_byte_addressable_store", language_extension},
     {"cl_khr_fp64", language_extension},
     {"cl_khr_global_int32_base_atomics", language_extension},
@@ -31,6 +34,9 @@ constexpr Feature kFeatures[] = {
     {"cl_nv_kernel_attribute", language_extension},
     {"cl_nv_pragma_unroll", language_extension},
 
+    {"__opencl_c_3d_image_writes", language_feature, 3},
+    {"__opencl_c_images", language_feature, 3},
+    {"__opencl_c_read_write_images", language_feature, 3},
     {"__opencl_c_fp64", language_feature, 3},
     {"__opencl_c_generic_address_space", language_feature, 3},
     {"__opencl_c_int64", language_feature, 3},

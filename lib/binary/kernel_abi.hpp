@@ -15,16 +15,17 @@ enum class ArgumentKind : std::uint8_t {
   global,    ///< A 64-bit device address.
   constant,  ///< A 64-bit device address that the kernel only reads.
   local,     ///< A 32-bit offset into dynamic shared memory.
-  image,     ///< The 64-bit device address of the image's descriptor.
+  image,     ///< An ImageDescriptor: see image_abi.hpp.
   sampler,   ///< 32 bits: the CLK_* flags of OpenCL C.
 };
 
 struct Argument {
   ArgumentKind kind = ArgumentKind::value;
-  std::uint32_t offset = 0;     ///< In the parameter block.
-  std::uint32_t size = 0;       ///< In the parameter block; for a value, its OpenCL C sizeof.
-  std::uint32_t alignment = 1;  ///< For a local argument, what its offset must be a multiple of.
-  bool written = true;          ///< False if the kernel provably never stores through it.
+  std::uint32_t offset = 0;      ///< In the parameter block.
+  std::uint32_t size = 0;        ///< In the parameter block; for a value, its OpenCL C sizeof.
+  std::uint32_t alignment = 1;   ///< For a local argument, what its offset must be a multiple of.
+  bool written = true;           ///< False if the kernel provably never stores through it.
+  std::uint32_t image_type = 0;  ///< For an image, its cl_mem_object_type.
 
   // What clGetKernelArgInfo reports.
   std::string name;
@@ -65,6 +66,8 @@ struct Kernel {
   std::uint32_t reserved_local_bytes = 0;
   /// Stack that each thread needs beyond what the assembler can count: not zero if it recurses.
   std::uint32_t stack_bytes = 0;
+  /// A bit for the texture slot of each sampler that the kernel has besides its arguments.
+  std::uint32_t texture_slots = 0;
   std::array<std::uint32_t, 3> required_group_size{};  ///< Zeros if there is none.
   bool uniform_groups = true;  ///< Whether the local size must divide the global size.
 };

@@ -68,6 +68,7 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
   passes::promote_volatile_scalars(module);
   passes::inline_functions(module);
   back_end.run(module, kTidy);
+  passes::specialize_images(module, executable);
   passes::lower_work_items(module, executable);
   passes::narrow_indices(module);
   passes::lower_address_queries(module);

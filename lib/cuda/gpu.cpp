@@ -71,7 +71,7 @@ bool Gpu::tidy() noexcept {
 
   tidy_planned_ = false;
   const std::lock_guard lock(lists_mutex_);
-  const bool more = !put_off_.empty() || device_memory_.cached_bytes() > 0 ||
+  const bool more = !put_off_.empty() || !arrays_.empty() || device_memory_.cached_bytes() > 0 ||
                     pinned_memory_.cached_bytes() > 0 || managed_memory_.cached_bytes() > 0;
   return more && !tidy_planned_.exchange(true);
 }
@@ -87,6 +87,7 @@ void Gpu::free_unused_since(std::uint64_t time) noexcept {
   if (!releases.empty()) or_log([&] { wait_for_streams(); });
   for (const auto& release : releases) clean_up(release);
   for (Pool* pool : {&device_memory_, &pinned_memory_, &managed_memory_}) pool->trim(time);
+  arrays_.trim(time);
   if (users_ == 0) free_spare_events();
 }
 

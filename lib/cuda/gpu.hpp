@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "lib/cuda/array.hpp"
 #include "lib/cuda/clock.hpp"
 #include "lib/cuda/pool.hpp"
 
@@ -20,6 +21,7 @@ class Gpu final : public Context, private Pool::Owner {
   Pool& device_memory() noexcept { return device_memory_; }
   Pool& pinned_memory() noexcept { return pinned_memory_; }
   Pool& managed_memory() noexcept { return managed_memory_; }
+  ArrayPool& arrays() noexcept { return arrays_; }
   Clock& clock() noexcept { return clock_; }
 
   /// An empty stream, for work that the caller waits for itself before it gives the stream back.
@@ -33,6 +35,9 @@ class Gpu final : public Context, private Pool::Owner {
   /// Frees everything that is cached or was put off, waiting for running kernels to do so.
   void relieve() override;
 
+  /// Sees to it that what has just been cached or put off is freed in time.
+  void released() noexcept override;
+
   /// Counts the OpenCL contexts. When the last one goes, the caches go too.
   void add_user() noexcept { ++users_; }
   void remove_user() noexcept;
@@ -41,13 +46,13 @@ class Gpu final : public Context, private Pool::Owner {
   bool tidy() noexcept;
 
  private:
-  void released() noexcept override;
   void wait_for_streams();
   void free_unused_since(std::uint64_t time) noexcept;
 
   Pool device_memory_{*this, MemoryKind::device, *this};
   Pool pinned_memory_{*this, MemoryKind::pinned, *this};
   Pool managed_memory_{*this, MemoryKind::managed, *this};
+  ArrayPool arrays_{*this};
   Clock clock_{*this};
   std::atomic<std::size_t> users_{0};
   std::atomic<bool> tidy_planned_{false};

@@ -57,6 +57,14 @@
   X(cuMemsetD32Async, 3020, "") \
   X(cuMemsetD2D32Async, 3020, "") \
   \
+  X(cuArray3DCreate, 3020, "_v2") \
+  X(cuArrayDestroy, 2000, "") \
+  X(cuMemcpy3DPeerAsync, 4000, "") \
+  X(cuTexObjectCreate, 5000, "") \
+  X(cuTexObjectDestroy, 5000, "") \
+  X(cuSurfObjectCreate, 5000, "") \
+  X(cuSurfObjectDestroy, 5000, "") \
+  \
   X(cuModuleLoadData, 2000, "") \
   X(cuModuleLoadDataEx, 2010, "") \
   X(cuModuleUnload, 2000, "") \

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "lib/runtime/image/image.hpp"
+
 namespace culvert::runtime {
 
 Arguments::Arguments(const binary::Kernel& signature)
@@ -11,6 +13,7 @@ Arguments::Arguments(const binary::Kernel& signature)
   for (const binary::Argument& argument : signature.arguments) {
     end = std::max<std::size_t>(end, argument.offset + argument.size);
     has_local_ = has_local_ || argument.kind == binary::ArgumentKind::local;
+    has_image_ = has_image_ || argument.kind == binary::ArgumentKind::image;
   }
   values_.resize(end);
 }
@@ -87,15 +90,33 @@ std::uint64_t Arguments::shared_bytes(const LoadedKernel& kernel) const noexcept
   return lay_out_local(kernel, [](const binary::Argument&, std::uint32_t) {});
 }
 
+std::uint32_t Arguments::texture_slots(const LoadedKernel& kernel) const noexcept {
+  std::uint32_t slots = kernel.abi.texture_slots;
+  for (const binary::Argument& argument : kernel.abi.arguments) {
+    if (argument.kind != binary::ArgumentKind::sampler) continue;
+    std::uint32_t flags = 0;
+    std::memcpy(&flags, values_.data() + argument.offset, sizeof flags);
+    slots |= 1U << binary::texture_slot(flags);
+  }
+  return slots;
+}
+
 void Arguments::bind(Submission& submission, const LoadedKernel& kernel,
                      std::byte* parameters) const {
   std::ranges::copy(values_, parameters);
   const auto put = [&](const binary::Argument& argument, auto value) {
     std::memcpy(parameters + argument.offset, &value, sizeof value);
   };
+  const TextureSlots textures = has_image_ ? texture_slots(kernel) : 0;
   for (std::size_t index = 0; index < slots_.size(); ++index) {
-    if (Memory* memory = slots_[index].memory) {
-      put(kernel.abi.arguments[index], memory->on_device(submission, access(kernel, index)));
+    Memory* memory = slots_[index].memory;
+    if (memory == nullptr) continue;
+    const binary::Argument& argument = kernel.abi.arguments[index];
+    if (memory->is_buffer()) {
+      put(argument, memory->on_device(submission, access(kernel, index)));
+    } else {
+      put(argument,
+          static_cast<Image*>(memory)->descriptor(submission, access(kernel, index), textures));
     }
   }
   lay_out_local(kernel, put);

@@ -56,6 +56,8 @@ class Arguments {
   };
 
   static Access access(const LoadedKernel& kernel, std::size_t index) noexcept;
+  /// Those of every sampler that the kernel can see.
+  std::uint32_t texture_slots(const LoadedKernel& kernel) const noexcept;
   Slot& mark_set(std::size_t index) noexcept;
   template <typename Place>
   std::uint64_t lay_out_local(const LoadedKernel& kernel, const Place& place) const noexcept;
@@ -65,6 +67,7 @@ class Arguments {
   std::vector<Slot> slots_;
   std::size_t unset_;
   bool has_local_ = false;
+  bool has_image_ = false;
 };
 
 }  // namespace culvert::runtime

@@ -13,7 +13,7 @@ using SharedKernel = std::shared_ptr<const LoadedKernel>;
 template <typename Use>
 void for_each_call(Submission& submission, const LoadedKernel& kernel, const Arguments& arguments,
                    const NdRange& range, CUdeviceptr printf_address, const Use& use) {
-  // Only a kernel that takes large structs by value overflows onto the heap.
+  // Only a kernel that takes large structs by value, or many images, overflows onto the heap.
   std::array<std::byte, 1024> small;
   const std::size_t size = kernel.abi.parameter_bytes;
   std::vector<std::byte> large(size > small.size() ? size : 0);

@@ -47,7 +47,7 @@ class Memory : public Object<_cl_mem> {
 
   /// Makes room on the queue's device, before a command that needs the object there is enqueued.
   virtual void reserve(Queue& queue) = 0;
-  /// When a kernel that uses it is submitted: its argument, which never changes for one device.
+  /// When a kernel that uses it is submitted: its handle, which never changes for one device.
   virtual CUdeviceptr on_device(Submission& submission, Access access) = 0;
   /// Moves the object to the submission's device, or to the host, with its contents or without.
   virtual void migrate(Submission& submission, cl_mem_migration_flags flags) = 0;

@@ -1,0 +1,114 @@
+#include "lib/cuda/array.hpp"
+
+#include <algorithm>
+
+#include "lib/cuda/gpu.hpp"
+#include "lib/support/backoff.hpp"
+#include "lib/support/settings.hpp"
+
+namespace culvert::cuda {
+
+Array::Array(Gpu& gpu, const ArrayShape& shape) : gpu_(gpu), shape_(shape) {
+  const CUDA_ARRAY3D_DESCRIPTOR descriptor{
+      .Width = shape.width,
+      .Height = shape.height,
+      .Depth = shape.depth,
+      .Format = shape.format.type,
+      .NumChannels = shape.format.channels,
+      .Flags = CUDA_ARRAY3D_SURFACE_LDST | (shape.layered ? CUDA_ARRAY3D_LAYERED : 0U),
+  };
+  const Context::Scope scope(gpu);
+  CUresult result = driver().cuArray3DCreate.attempt(&handle_, &descriptor);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    gpu.relieve();
+    result = driver().cuArray3DCreate.attempt(&handle_, &descriptor);
+  }
+  require(result != CUDA_ERROR_OUT_OF_MEMORY, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+          "{} has no room for an image of {} by {} by {} pixels", gpu.device().name, shape.width,
+          shape.height, std::max<std::size_t>(shape.depth, 1));
+  if (result != CUDA_SUCCESS) raise(result, "cuArray3DCreate");
+  views_ = Views::of_array(handle_);
+}
+
+Array::~Array() {
+  for (const Ref<Fence>& fence : awaited_) fence->settle();
+  gpu_.clean_up([&] {
+    views_.destroy();
+    driver().cuArrayDestroy.attempt(handle_);
+  });
+}
+
+void Array::use_in(Stream& stream) {
+  std::erase_if(awaited_, [](const Ref<Fence>& fence) { return fence->known_done(); });
+  for (const Ref<Fence>& fence : awaited_) stream.wait_for(*fence);
+  uses_.note(stream);
+}
+
+void Array::copy_from_peer(Stream& stream, Array& source, const Extent& extent) {
+  source.gpu_.require_healthy();
+  source.use_in(stream);
+  const CUDA_MEMCPY3D_PEER box{
+      .srcMemoryType = CU_MEMORYTYPE_ARRAY,
+      .srcArray = source.handle_,
+      .srcContext = source.gpu_.handle(),
+      .dstMemoryType = CU_MEMORYTYPE_ARRAY,
+      .dstArray = handle_,
+      .dstContext = gpu_.handle(),
+      .WidthInBytes = extent.bytes,
+      .Height = extent.rows,
+      .Depth = extent.slices,
+  };
+  driver().cuMemcpy3DPeerAsync(&box, stream.handle());
+  awaited_.push_back(stream.fence(stream.next()));
+}
+
+void ArrayPool::Return::operator()(Array* array) const noexcept {
+  array->gpu_.arrays().release(std::unique_ptr<Array>(array));
+}
+
+ArrayPool::Lease ArrayPool::acquire(const ArrayShape& shape, const Stream* stream) {
+  gpu_.require_healthy();
+  Lease array = settings().memory_cache ? reuse(shape, stream) : nullptr;
+  return array ? std::move(array) : Lease(new Array(gpu_, shape));
+}
+
+ArrayPool::Lease ArrayPool::reuse(const ArrayShape& shape, const Stream* stream) {
+  const auto in_stream = [&](const Ref<Fence>& fence) { return &fence->stream() == stream; };
+  const std::lock_guard lock(mutex_);
+  // If the one that was released first is still busy, the others are likely to be.
+  const auto oldest = cache_.lower_bound(shape);
+  if (oldest == cache_.end() || oldest->first != shape) return nullptr;
+  Fences& fences = oldest->second->awaited_;
+  if (!std::ranges::all_of(fences, in_stream)) drop_passed(fences);
+  if (!std::ranges::all_of(fences, in_stream)) return nullptr;
+  return Lease(cache_.extract(oldest).mapped().release());
+}
+
+void ArrayPool::release(std::unique_ptr<Array> array) noexcept {
+  // Any use came after the awaited fences, so they matter only if there was none.
+  Fences unfinished = std::exchange(array->uses_, {}).unfinished();
+  if (!unfinished.empty()) array->awaited_ = std::move(unfinished);
+  array->released_at_ = host_time();
+  or_log([&] {
+    const std::lock_guard lock(mutex_);
+    const auto entry = cache_.emplace(array->shape_, nullptr);
+    entry->second = std::move(array);
+  });
+  gpu_.released();
+}
+
+void ArrayPool::trim(std::uint64_t time) noexcept {
+  decltype(cache_) old;  // Destroyed after the lock is let go.
+  const std::lock_guard lock(mutex_);
+  for (auto entry = cache_.begin(); entry != cache_.end();) {
+    const auto current = entry++;
+    if (current->second->released_at_ <= time) old.insert(cache_.extract(current));
+  }
+}
+
+bool ArrayPool::empty() noexcept {
+  const std::lock_guard lock(mutex_);
+  return cache_.empty();
+}
+
+}  // namespace culvert::cuda

@@ -1,0 +1,133 @@
+// Texels in CUDA arrays. Unlike a buffer, an image has no parts that two devices may write at once,
+// so a copy of it is current as a whole or not at all.
+
+#include <bit>
+
+#include "lib/cuda/staging.hpp"
+#include "lib/runtime/image/texels.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+class ArrayTexels final : public Texels {
+ public:
+  ArrayTexels(Context& context, const ImageFormat& format, const ImageShape& shape,
+              cl_mem_flags flags, void* host)
+      : context_(context),
+        shape_{format.in_array(), shape.size[0], shape.size[1],
+               shape.type.has_slices() ? shape.size[2] : 0, shape.type.layered},
+        extent_{shape.size[0] * format.texel_bytes(), shape.size[1], shape.size[2]},
+        arrays_(context.devices().size()) {
+    const cuda::Place given =
+        cuda::pageable_place(host).pitched(shape.row_pitch, shape.slice_pitch);
+    if (flags & CL_MEM_USE_HOST_PTR) {
+      host_ = given;
+      current_ = kHostBit;
+    } else if (flags & CL_MEM_COPY_HOST_PTR) {
+      cuda::copy_staged(context.gpu(0), array_on(0, nullptr).place(), given, extent_);
+      current_ = bit(0);
+    }
+  }
+
+  cuda::Place on_host() const noexcept override { return host_; }
+
+  void reserve(std::size_t device_index, const cuda::Stream* stream) override {
+    const std::lock_guard lock(mutex_);
+    array_on(device_index, stream);
+  }
+
+  cuda::Place for_transfer(Submission& submission, const Box& box, Access access) override {
+    if (access == Access::overwrite && box.extent.volume() < extent_.volume()) {
+      access = Access::modify;
+    }
+    const std::lock_guard lock(mutex_);
+    return box.in(use(submission, access).place());
+  }
+
+  std::uint64_t for_kernel(Submission& submission, Access access) override {
+    const std::lock_guard lock(mutex_);
+    cuda::Array& array = use(submission, access);
+    return access == Access::read ? 0 : array.views().surface(submission.gpu());
+  }
+
+  void bind_textures(Submission& submission, const ImageFormat& format, TextureSlots slots,
+                     binary::ImageDescriptor& descriptor) override {
+    const std::lock_guard lock(mutex_);
+    cuda::Views& views = arrays_[submission.device_index()]->views();
+    fill_slots(submission.gpu(), views, format, slots, descriptor);
+  }
+
+  bool has_surface() const noexcept override { return true; }
+
+  void fetch_to_host(Submission& submission, const Box& box) override {
+    const std::lock_guard lock(mutex_);
+    if (current_ & kHostBit) return;
+    transfer(submission, box.in(host_), box.in(use(submission, Access::read).place()), box.extent);
+  }
+
+  void publish_from_host(Submission& submission, const Box& box) override {
+    const std::lock_guard lock(mutex_);
+    if (current_ == kHostBit) return;
+    const Bits host_was_current = current_ & kHostBit;
+    transfer(submission, box.in(use(submission, Access::modify).place()), box.in(host_),
+             box.extent);
+    current_ |= host_was_current;
+  }
+
+  cuda::Fences unfinished_uses() override {
+    const std::lock_guard lock(mutex_);
+    cuda::Fences fences;
+    for (const cuda::ArrayPool::Lease& array : arrays_) {
+      if (array) std::ranges::move(array->uses().unfinished(), std::back_inserter(fences));
+    }
+    return fences;
+  }
+
+ private:
+  using Bits = std::uint64_t;
+  static constexpr Bits kHostBit = Bits{1} << 63;
+  static Bits bit(std::size_t device_index) noexcept { return Bits{1} << device_index; }
+
+  cuda::Array& array_on(std::size_t device_index, const cuda::Stream* stream) {
+    cuda::ArrayPool::Lease& array = arrays_[device_index];
+    // The application's own memory is uploaded outside the stream, so its array must be free now.
+    if (host_.address != 0) stream = nullptr;
+    if (!array) array = context_->gpu(device_index).arrays().acquire(shape_, stream);
+    return *array;
+  }
+
+  /// The array of the submission's device, made current.
+  cuda::Array& use(Submission& submission, Access access) {
+    const Bits own = bit(submission.device_index());
+    cuda::Array& array = array_on(submission.device_index(), nullptr);
+    array.use_in(submission.stream());
+    if (current_ != 0 && !(current_ & own) && access != Access::overwrite) {
+      if (current_ == kHostBit) {
+        cuda::copy_staged(submission.gpu(), array.place(), host_, extent_);
+      } else {
+        array.copy_from_peer(submission.stream(), *arrays_[std::countr_zero(current_)], extent_);
+      }
+      submission.start_clock();
+    }
+    current_ = access == Access::read ? current_ | own : own;
+    return array;
+  }
+
+  Ref<Context> context_;
+  cuda::ArrayShape shape_;
+  cuda::Extent extent_;
+  cuda::Place host_{cuda::Place::Kind::pageable};
+
+  std::mutex mutex_;
+  std::vector<cuda::ArrayPool::Lease> arrays_;
+  Bits current_ = 0;  ///< None means that the texels were never written.
+};
+
+}  // namespace
+
+Ref<Texels> Texels::in_arrays(Context& context, const ImageFormat& format, const ImageShape& shape,
+                              cl_mem_flags flags, void* host) {
+  return make_ref<ArrayTexels>(context, format, shape, flags, host);
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,141 @@
+// Texels in a buffer, which tracks where they are current. Kernels read them through textures over
+// linear memory, and write them with plain stores.
+
+#include "lib/cuda/copy.hpp"
+#include "lib/runtime/image/texels.hpp"
+#include "lib/runtime/memory/region.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+class BufferTexels final : public Texels {
+ public:
+  BufferTexels(Buffer& buffer, const ImageFormat& format, const ImageShape& shape)
+      : buffer_(buffer),
+        format_(format.in_buffer()),
+        shape_(shape),
+        whole_{.extent = {shape.size[0] * format.texel_bytes(), shape.size[1]}},
+        devices_(buffer.context().devices().size()) {}
+
+  cuda::Place on_host() const noexcept override {
+    const std::byte* start = buffer_->storage().host_pointer();
+    return cuda::pageable_place(start ? start + buffer_->offset() : nullptr)
+        .pitched(shape_.row_pitch, shape_.slice_pitch);
+  }
+
+  void reserve(std::size_t device_index, const cuda::Stream* stream) override {
+    buffer_->storage().reserve_on_device(device_index, stream);
+  }
+
+  cuda::Place for_transfer(Submission& submission, const Box& box, Access access) override {
+    const Region region = in_storage(box);
+    if (access == Access::overwrite && region.has_gaps()) access = Access::modify;
+    return region.at(buffer_->storage().for_transfer(submission, region.range(), access));
+  }
+
+  std::uint64_t for_kernel(Submission& submission, Access access) override {
+    const Region region = in_storage(whole_);
+    const CUdeviceptr address = buffer_->storage().on_device(submission, region.range(), access);
+    if (access != Access::read) return address;
+
+    const cuda::Place texels = region.at({cuda::Place::Kind::device, address});
+    const std::lock_guard lock(mutex_);
+    OnDevice& device = devices_[submission.device_index()];
+    if (device.viewed.address == 0) make_views(submission, device, texels);
+    if (device.aligned) {
+      device.aligned.use_in(submission.stream());
+      cuda::copy(submission.stream(), device.viewed, texels, whole_.extent);
+    }
+    return 0;
+  }
+
+  void bind_textures(Submission& submission, const ImageFormat& format, TextureSlots slots,
+                     binary::ImageDescriptor& descriptor) override {
+    // No sampler can be used on a 1D image buffer.
+    if (shape_.type.dimensions == 1) slots = 1;
+    const std::lock_guard lock(mutex_);
+    fill_slots(submission.gpu(), devices_[submission.device_index()].views, format, slots,
+               descriptor);
+  }
+
+  bool has_surface() const noexcept override { return false; }
+
+  void fetch_to_host(Submission& submission, const Box& box) override {
+    for_each_run(box, [&](Range run) { buffer_->storage().fetch_to_host(submission, run); });
+  }
+
+  void publish_from_host(Submission& submission, const Box& box) override {
+    for_each_run(box, [&](Range run) { buffer_->storage().publish_from_host(submission, run); });
+  }
+
+  cuda::Fences unfinished_uses() override { return buffer_->storage().unfinished_uses(); }
+
+ private:
+  struct OnDevice {
+    cuda::Views views;
+    cuda::Place viewed;
+    /// Textures need more alignment than a sub-buffer has. They then view this copy, which is
+    /// renewed for each launch.
+    cuda::Block aligned;
+  };
+
+  ~BufferTexels() override {
+    for (std::size_t index = 0; index < devices_.size(); ++index) {
+      if (devices_[index].viewed.address == 0) continue;
+      or_log([&] {
+        buffer_->context().gpu(index).release_later(
+            [old = std::move(devices_[index].views)] { old.destroy(); });
+      });
+    }
+  }
+
+  Region in_storage(const Box& box) const {
+    return Region(box.origin, box.extent, shape_.row_pitch, 0, "image").shifted(buffer_->offset());
+  }
+
+  /// What lies between the rows of a box may be in other use, mapped or not.
+  template <typename Visit>
+  void for_each_run(const Box& box, const Visit& visit) const {
+    const Region region = in_storage(box);
+    if (!region.has_gaps()) return visit(region.range());
+    for (std::size_t row = 0; row < box.extent.rows; ++row) {
+      visit({region.range().offset + row * shape_.row_pitch, box.extent.bytes});
+    }
+  }
+
+  void make_views(Submission& submission, OnDevice& device, const cuda::Place& texels) const {
+    const cuda::Device& hardware = submission.gpu().device();
+    const std::size_t alignment = hardware.attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
+    const bool flat = shape_.type.dimensions == 1;
+    const bool too_wide =
+        !flat &&
+        texels.row_pitch > hardware.attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH);
+    if (texels.address % alignment != 0 || too_wide) {
+      const std::size_t pitch = (whole_.extent.bytes + alignment - 1) / alignment * alignment;
+      device.aligned =
+          submission.gpu().device_memory().acquire(pitch * shape_.size[1], &submission.stream());
+      device.viewed = {cuda::Place::Kind::device, device.aligned.address(), pitch};
+    } else {
+      device.viewed = texels;
+    }
+    device.views = flat ? cuda::Views::of_run(device.viewed.address, format_, whole_.extent.bytes)
+                        : cuda::Views::of_rows(device.viewed.address, format_, shape_.size[0],
+                                               shape_.size[1], device.viewed.row_pitch);
+  }
+
+  Ref<Buffer> buffer_;
+  cuda::TexelFormat format_;
+  ImageShape shape_;
+  Box whole_;
+
+  std::mutex mutex_;
+  std::vector<OnDevice> devices_;
+};
+
+}  // namespace
+
+Ref<Texels> Texels::in_buffer(Buffer& buffer, const ImageFormat& format, const ImageShape& shape) {
+  return make_ref<BufferTexels>(buffer, format, shape);
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/binary/image_abi.hpp"
+#include "lib/runtime/context.hpp"
+
+namespace culvert::runtime {
+
+/// Only a few settings: the textures that apply them belong to each image.
+class Sampler final : public Object<_cl_sampler> {
+ public:
+  struct Options {
+    bool normalized_coordinates = true;
+    cl_addressing_mode addressing = CL_ADDRESS_CLAMP;
+    cl_filter_mode filter = CL_FILTER_NEAREST;
+    std::vector<cl_sampler_properties> list;  ///< As the application gave it.
+  };
+
+  Sampler(Context& context, Options options) : context_(context), options_(std::move(options)) {}
+
+  Context& context() const noexcept { return *context_; }
+  const Options& options() const noexcept { return options_; }
+
+  /// As a kernel has it. The API and OpenCL C list the addressing modes in the same order.
+  std::uint32_t flags() const noexcept {
+    return (options_.normalized_coordinates ? binary::kNormalizedCoordinates : 0U) |
+           (options_.addressing - CL_ADDRESS_NONE) * binary::kAddressClampToEdge |
+           (options_.filter == CL_FILTER_LINEAR ? binary::kFilterLinear : binary::kFilterNearest);
+  }
+
+ private:
+  Ref<Context> context_;
+  Options options_;
+};
+
+}  // namespace culvert::runtime

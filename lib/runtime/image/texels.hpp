@@ -1,0 +1,57 @@
+#pragma once
+
+#include "lib/runtime/image/format.hpp"
+#include "lib/runtime/image/shape.hpp"
+#include "lib/runtime/memory/buffer.hpp"
+
+namespace culvert::runtime {
+
+/// A bit for each texture slot that a kernel may use.
+using TextureSlots = std::uint32_t;
+
+/// Where an image's texels are kept, shared with the images that are made from it. Thread-safe.
+class Texels : public Counted {
+ public:
+  /// In a CUDA array on each device that uses them. With CL_MEM_USE_HOST_PTR they start at `host`
+  /// and are mapped there; with CL_MEM_COPY_HOST_PTR they are copied from it.
+  static Ref<Texels> in_arrays(Context& context, const ImageFormat& format, const ImageShape& shape,
+                               cl_mem_flags flags, void* host);
+  /// In the bytes of a buffer.
+  static Ref<Texels> in_buffer(Buffer& buffer, const ImageFormat& format, const ImageShape& shape);
+
+  /// The first texel's own place on the host, whose address is null if there is none.
+  virtual cuda::Place on_host() const noexcept = 0;
+
+  /// When a command is enqueued. `stream` is where it will go, if that is known.
+  virtual void reserve(std::size_t device_index, const cuda::Stream* stream) = 0;
+
+  // When it is submitted.
+
+  /// The place of the box's first byte.
+  virtual cuda::Place for_transfer(Submission& submission, const Box& box, Access access) = 0;
+  /// Readies them for a kernel. If that may write, returns the target for its descriptor.
+  virtual std::uint64_t for_kernel(Submission& submission, Access access) = 0;
+  /// Then gives a descriptor its textures, through which `format` views the texels.
+  virtual void bind_textures(Submission& submission, const ImageFormat& format, TextureSlots slots,
+                             binary::ImageDescriptor& descriptor) = 0;
+  /// Whether a kernel's target is a surface. Otherwise it is an address.
+  virtual bool has_surface() const noexcept = 0;
+
+  /// Brings a box of the host's place up to date.
+  virtual void fetch_to_host(Submission& submission, const Box& box) = 0;
+  /// Takes what the application wrote there.
+  virtual void publish_from_host(Submission& submission, const Box& box) = 0;
+
+  /// Fences behind the commands that may still be using them.
+  virtual cuda::Fences unfinished_uses() = 0;
+
+ protected:
+  static void fill_slots(cuda::Gpu& gpu, cuda::Views& views, const ImageFormat& format,
+                         TextureSlots slots, binary::ImageDescriptor& descriptor) {
+    for (unsigned slot = 0; slot < binary::kTextureSlots; ++slot) {
+      if (slots >> slot & 1) descriptor.textures[slot] = views.texture(gpu, format.sampling(slot));
+    }
+  }
+};
+
+}  // namespace culvert::runtime

@@ -1,0 +1,365 @@
+// Samplers, and what else kernels can do with images.
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "tests/api/image_fixture.hpp"
+
+namespace culvert::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+
+constexpr Format kOneFloat{CL_R, CL_FLOAT};
+constexpr Format kOneInt{CL_R, CL_SIGNED_INT32};
+
+template <typename Value>
+Bytes bytes_of(const std::vector<Value>& values) {
+  Bytes bytes(values.size() * sizeof(Value));
+  std::memcpy(bytes.data(), values.data(), bytes.size());
+  return bytes;
+}
+
+struct Mode {
+  bool normalized;
+  cl_addressing_mode addressing;
+  cl_filter_mode filter;
+};
+
+std::vector<Mode> every_mode() {
+  std::vector<Mode> modes;
+  for (const cl_filter_mode filter : {CL_FILTER_NEAREST, CL_FILTER_LINEAR}) {
+    for (const cl_addressing_mode addressing : {CL_ADDRESS_CLAMP_TO_EDGE, CL_ADDRESS_CLAMP}) {
+      modes.insert(modes.end(), {{false, addressing, filter}, {true, addressing, filter}});
+    }
+    modes.insert(modes.end(),
+                 {{true, CL_ADDRESS_REPEAT, filter}, {true, CL_ADDRESS_MIRRORED_REPEAT, filter}});
+  }
+  return modes;
+}
+
+/// The pixel that an index stands for, or -1 for the border.
+int addressed(int index, int size, cl_addressing_mode addressing) {
+  const int twice = (index % (2 * size) + 2 * size) % (2 * size);
+  switch (addressing) {
+    case CL_ADDRESS_CLAMP: return index < size ? std::max(index, -1) : -1;
+    case CL_ADDRESS_REPEAT: return twice % size;
+    case CL_ADDRESS_MIRRORED_REPEAT: return std::min(twice, 2 * size - 1 - twice);
+    default: return std::clamp(index, 0, size - 1);
+  }
+}
+
+/// How many of a shape's axes are sampled. A further one counts layers.
+std::size_t sampled_axes(const Shape& shape) {
+  if (shape.type == CL_MEM_OBJECT_IMAGE3D) return 3;
+  return shape.type == CL_MEM_OBJECT_IMAGE2D || shape.type == CL_MEM_OBJECT_IMAGE2D_ARRAY ? 2 : 1;
+}
+
+/// The spec's sample at a point that is given in pixels.
+double sample_at(const std::vector<float>& values, const Shape& shape, const Mode& mode,
+                 const cl_float4& point) {
+  double sum = 0;
+  for (unsigned corner = 0; corner < 8; ++corner) {
+    double weight = 1;
+    std::size_t index = 0;
+    for (std::size_t axis = 3; axis-- > 0;) {
+      const int size = static_cast<int>(shape.size[axis]);
+      const int far = static_cast<int>(corner >> axis & 1);
+      const bool sampled = axis < sampled_axes(shape);
+      const bool linear = sampled && mode.filter == CL_FILTER_LINEAR;
+      const double at = sampled ? point.s[axis] - (linear ? 0.5 : 0) : std::rint(point.s[axis]);
+      const double fraction = linear ? at - std::floor(at) : 0;
+      const int pixel = addressed(static_cast<int>(std::floor(at)) + far, size,
+                                  sampled ? mode.addressing : CL_ADDRESS_CLAMP_TO_EDGE);
+      weight *= pixel < 0 ? 0 : (far ? fraction : 1 - fraction);
+      index = index * size + std::max(pixel, 0);
+    }
+    sum += weight * values[index];
+  }
+  return sum;
+}
+
+class ImageSampling : public ImageTest {
+ protected:
+  static std::vector<float> distinct_values(const Shape& shape) {
+    std::vector<float> values(shape.pixels());
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      values[index] = static_cast<float>(index * 37 % 199 + 1);
+    }
+    return values;
+  }
+
+  /// `sample` takes the image, a sampler, points and results. Reports the first wrong result.
+  void expect_samples(cl_kernel sample, cl_mem image, const Shape& shape, const Mode& mode,
+                      const std::vector<cl_float4>& points) {
+    std::vector<cl_float4> given = points;
+    for (std::size_t axis = 0; mode.normalized && axis < sampled_axes(shape); ++axis) {
+      for (cl_float4& point : given) point.s[axis] /= static_cast<float>(shape.size[axis]);
+    }
+    const Memory results = make_buffer(points.size() * sizeof(float));
+    run(sample, points.size(), image, make_sampler(mode.normalized, mode.addressing, mode.filter),
+        buffer_of(given), results);
+    const std::vector<float> actual = read<float>(results);
+    const std::vector<float> values = distinct_values(shape);
+    // The hardware's weights have eight bits.
+    const double tolerance = mode.filter == CL_FILTER_LINEAR ? 200.0 / 128 : 0;
+    for (std::size_t index = 0; index < points.size(); ++index) {
+      ASSERT_NEAR(actual[index], sample_at(values, shape, mode, points[index]), tolerance)
+          << fmt::format("{} at {}; normalized {}, addressing {:#x}, filter {:#x}", shape.name(),
+                         points[index].s, mode.normalized, mode.addressing, mode.filter);
+    }
+  }
+
+  Kernel sampling_kernel(const Shape& shape, const char* coordinates = "") {
+    return build_kernel(R"(
+      kernel void sample(read_only IMAGE image, sampler_t sampler, global float4* points,
+                         global float* results) {
+        results[get_global_id(0)] =
+            read_imagef(image, sampler, AT(CONVERT(points[get_global_id(0)]))).x;
+      })",
+                        shape.options() + " -DCONVERT=" + coordinates);
+  }
+
+  /// Inside the image and up to twice its size outside, each coordinate `fraction` past a whole.
+  static std::vector<cl_float4> scattered(const Shape& shape, float fraction) {
+    std::vector<cl_float4> points(96);
+    for (std::size_t index = 0; index < points.size(); ++index) {
+      for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::size_t reach = index % 2 == 0 ? 1 : 2 * shape.size[axis];
+        const std::size_t step =
+            (index / 2 * (7 + 4 * axis) + index / 13) % (shape.size[axis] + 2 * reach);
+        points[index].s[axis] = static_cast<float>(step) - static_cast<float>(reach) + fraction;
+      }
+    }
+    return points;
+  }
+};
+
+TEST_F(ImageSampling, FollowsTheSpecInEveryModeAndTypeOfImage) {
+  for (const Shape& shape : kEveryShape) {
+    if (shape.type == CL_MEM_OBJECT_IMAGE1D_BUFFER) continue;
+    const Kernel sample = sampling_kernel(shape);
+    const Memory image = make_image(shape, kOneFloat, bytes_of(distinct_values(shape)));
+    for (const Mode& mode : every_mode()) {
+      for (const float fraction : {0.25F, 0.5F, 0.875F}) {
+        expect_samples(sample, image, shape, mode, scattered(shape, fraction));
+      }
+    }
+  }
+}
+
+TEST_F(ImageSampling, AddressesIntegerCoordinatesToo) {
+  for (const Shape& shape : kEveryShape) {
+    if (shape.type == CL_MEM_OBJECT_IMAGE1D_BUFFER) continue;
+    const Kernel sample = sampling_kernel(shape, "convert_int4");
+    const Memory image = make_image(shape, kOneFloat, bytes_of(distinct_values(shape)));
+    for (const cl_addressing_mode addressing : {CL_ADDRESS_CLAMP, CL_ADDRESS_CLAMP_TO_EDGE}) {
+      expect_samples(sample, image, shape, {false, addressing, CL_FILTER_NEAREST},
+                     scattered(shape, 0));
+    }
+  }
+}
+
+TEST_F(ImageSampling, TakesTheNearestPixelHoweverCloseItsEdgeIs) {
+  const Shape shape{CL_MEM_OBJECT_IMAGE2D, {13, 5, 1}};
+  const Kernel sample = sampling_kernel(shape);
+  const Memory image = make_image(shape, kOneFloat, bytes_of(distinct_values(shape)));
+  for (const float x : {-0x1p-30F, -0.0F, 0x1p-30F, std::nextafter(1.0F, 0.0F), 1.0F,
+                        std::nextafter(13.0F, 0.0F), 13.0F, 1e6F, -1e6F}) {
+    for (const cl_addressing_mode addressing : {CL_ADDRESS_CLAMP, CL_ADDRESS_CLAMP_TO_EDGE}) {
+      expect_samples(sample, image, shape, {false, addressing, CL_FILTER_NEAREST},
+                     {{{x, 2.5F, 0, 0}}, {{2.5F, x, 0, 0}}});
+    }
+  }
+}
+
+TEST_F(ImageSampling, WorksOverAnySubBufferAndSeesItChange) {
+  const Shape shape{CL_MEM_OBJECT_IMAGE2D, {32, 5, 1}};
+  const Kernel sample = sampling_kernel(shape);
+  const Memory whole = make_buffer(4096);
+  for (const std::size_t offset : {0, 128, 512}) {
+    SCOPED_TRACE(offset);
+    const cl_buffer_region region{offset, shape.pixels() * sizeof(float)};
+    const Memory part = create(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    const Memory image = image_over(part, shape, kOneFloat);
+    write(part, std::vector<float>(shape.pixels()));
+    const Memory result = make_buffer(sizeof(float));
+    run(sample, 1, image, make_sampler(false, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST),
+        buffer_of<cl_float4>({{}}), result);
+    EXPECT_THAT(read<float>(result), ElementsAre(0));
+
+    write(part, distinct_values(shape));
+    for (const Mode& mode : every_mode()) {
+      expect_samples(sample, image, shape, mode, scattered(shape, 0.25F));
+    }
+  }
+}
+
+TEST_F(ImageSampling, TakesSamplersFromAnywhereAndChoosesThemPerWorkItem) {
+  const Shape pair{CL_MEM_OBJECT_IMAGE2D, {2, 1, 1}};
+  for (const char* options : {"", "-cl-opt-disable"}) {
+    const Kernel kernel = build_kernel(R"(
+      constant sampler_t repeat = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;
+      __attribute__((noinline)) float look(read_only image2d_t image, sampler_t sampler) {
+        return read_imagef(image, sampler, (float2)(1.25f, 0.5f)).x;
+      }
+      float look_beyond(read_only image2d_t image) {
+        return read_imagef(image, CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST,
+                           (float2)(1.25f, 0.5f)).x;
+      }
+      kernel void choose(read_only image2d_t a, read_only image2d_t b, sampler_t given,
+                         global float* out) {
+        const sampler_t linear = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+        const float2 at = (float2)(1.25f, 0.5f);
+        const int id = get_global_id(0);
+        if (id < 2) out[id] = id == 0 ? read_imagef(a, repeat, at).x : read_imagef(a, linear, at).x;
+        if (id == 2) out[id] = read_imagef(b, given, at).x;
+        if (id == 3) out[id] = look_beyond(a);
+        if (id > 3) out[id] = id == 4 ? look(b, linear) : look(a, given);
+      })",
+                                       options);
+    const Memory out = make_buffer(6 * sizeof(float));
+    run(kernel, 6, make_image(pair, kOneFloat, bytes_of<float>({4, 8})),
+        make_image(pair, kOneFloat, bytes_of<float>({40, 80})),
+        make_sampler(true, CL_ADDRESS_MIRRORED_REPEAT, CL_FILTER_NEAREST), out);
+    EXPECT_THAT(read<float>(out), ElementsAre(4, 7, 80, 0, 70, 8)) << options;
+  }
+}
+
+TEST_F(ImageSampling, LetsALinearSamplerShareAKernelWithAnImageOfIntegers) {
+  const Kernel kernel = build_kernel(R"(
+    kernel void both(read_only image1d_t floats, read_only image1d_t ints, sampler_t linear,
+                     global int* out) {
+      *out = read_imagef(floats, linear, 1.0f).x + read_imagei(ints, 1).x;
+    })");
+  const Shape pair{CL_MEM_OBJECT_IMAGE1D, {2, 1, 1}};
+  const Memory out = make_buffer(sizeof(cl_int));
+  run(kernel, 1, make_image(pair, kOneFloat, bytes_of<float>({4, 8})),
+      make_image(pair, kOneInt, bytes_of<cl_int>({100, 200})),
+      make_sampler(false, CL_ADDRESS_NONE, CL_FILTER_LINEAR), out);
+  EXPECT_THAT(read<cl_int>(out), ElementsAre(206));
+}
+
+using ImageInKernel = ImageTest;
+
+TEST_F(ImageInKernel, ShowsAWorkGroupItsOwnWrites) {
+  const Shape row{CL_MEM_OBJECT_IMAGE2D, {256, 1, 1}};
+  const Kernel pass_on = build_kernel(R"(
+    kernel void pass_on(read_write image2d_t image) {
+      const int2 own = (int2)(get_local_id(0), 0);
+      for (int round = 0; round < 10; ++round) {
+        const int4 seen = read_imagei(image, (int2)((own.x + 97) % 256, 0));
+        work_group_barrier(CLK_IMAGE_MEM_FENCE);
+        write_imagei(image, own, seen + 1);
+        atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+        write_imagei(image, own, read_imagei(image, own) + 1);
+        work_group_barrier(CLK_IMAGE_MEM_FENCE);
+      }
+    })",
+                                      "-cl-std=CL3.0");
+  const Bytes zeros(row.pixels() * sizeof(cl_int));
+  for (const Memory& image :
+       {make_image(row, kOneInt, zeros), image_over(buffer_of(zeros), row, kOneInt)}) {
+    set_arguments(pass_on, image);
+    launch(pass_on, 256, 256);
+    EXPECT_EQ(pixels_of(image, row), bytes_of(std::vector<cl_int>(256, 20)));
+  }
+}
+
+// The spec leaves it undefined, but programs round their ranges up and count on it.
+TEST_F(ImageInKernel, IgnoresWritesOutside) {
+  const Shape shape{CL_MEM_OBJECT_IMAGE2D, {3, 2, 1}};
+  const Kernel spill = build_kernel(R"(
+    kernel void spill(write_only image2d_t image) {
+      const int2 at = (int2)(get_global_id(0), get_global_id(1)) - 4;
+      if (any(at < 0) || any(at >= get_image_dim(image))) write_imagef(image, at, 1);
+    })");
+  for (const Format& format : {kRgba8, Format{CL_BGRA, CL_UNORM_INT8}}) {
+    const Memory buffer = buffer_of(Bytes(1024));
+    const Memory image = make_image(shape, format, Bytes(24));
+    run(spill, {16, 16}, image);
+    run(spill, {16, 16}, image_over(buffer, shape, format, 0, 128));
+    EXPECT_THAT(pixels_of(image, shape), Each(0));
+    EXPECT_THAT(read<cl_uchar>(buffer), Each(0));
+  }
+}
+
+TEST_F(ImageInKernel, KnowsItsSizeAndFormat) {
+  const Kernel ask = build_kernel(R"(
+    kernel void ask(read_only image3d_t volume, write_only image2d_array_t planes,
+                    read_only image1d_array_t rows, global int* out) {
+      vstore4(get_image_dim(volume), 0, out);
+      vstore2(get_image_dim(planes), 2, out);
+      out[6] = get_image_array_size(planes);
+      out[7] = get_image_array_size(rows);
+      out[8] = get_image_channel_order(planes);
+      out[9] = get_image_channel_data_type(rows);
+    })");
+  const Memory out = make_buffer(10 * sizeof(cl_int));
+  run(ask, 1, make_image({CL_MEM_OBJECT_IMAGE3D, {2, 3, 4}}, kRgba8),
+      make_image({CL_MEM_OBJECT_IMAGE2D_ARRAY, {5, 6, 7}}, {CL_RA, CL_FLOAT}),
+      make_image({CL_MEM_OBJECT_IMAGE1D_ARRAY, {8, 9, 1}}, kOneInt), out);
+  EXPECT_THAT(read<cl_int>(out), ElementsAre(2, 3, 4, 0, 5, 6, 7, 9, CL_RA, CL_SIGNED_INT32));
+}
+
+TEST_F(ImageInKernel, ReachesTheLastPixelAtEveryReportedLimit) {
+  const auto limit = device_info<std::size_t>;
+  const std::size_t width = limit(CL_DEVICE_IMAGE2D_MAX_WIDTH);
+  const std::size_t height = limit(CL_DEVICE_IMAGE2D_MAX_HEIGHT);
+  const std::size_t layers = limit(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE);
+  std::vector<Shape> shapes = {{CL_MEM_OBJECT_IMAGE1D, {width, 1, 1}},
+                               {CL_MEM_OBJECT_IMAGE1D_ARRAY, {width, 2, 1}},
+                               {CL_MEM_OBJECT_IMAGE1D_ARRAY, {2, layers, 1}},
+                               {CL_MEM_OBJECT_IMAGE2D, {width, 2, 1}},
+                               {CL_MEM_OBJECT_IMAGE2D, {2, height, 1}},
+                               {CL_MEM_OBJECT_IMAGE2D_ARRAY, {width, 1, 1}},
+                               {CL_MEM_OBJECT_IMAGE2D_ARRAY, {1, height, 2}},
+                               {CL_MEM_OBJECT_IMAGE2D_ARRAY, {2, 2, layers}},
+                               {CL_MEM_OBJECT_IMAGE3D, {limit(CL_DEVICE_IMAGE3D_MAX_WIDTH), 1, 1}},
+                               {CL_MEM_OBJECT_IMAGE3D, {1, limit(CL_DEVICE_IMAGE3D_MAX_HEIGHT), 2}},
+                               {CL_MEM_OBJECT_IMAGE3D, {2, 2, limit(CL_DEVICE_IMAGE3D_MAX_DEPTH)}}};
+  // That one is gigabytes.
+  if (!is_simulated()) {
+    shapes.push_back(
+        {CL_MEM_OBJECT_IMAGE1D_BUFFER, {limit(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE), 1, 1}});
+  }
+  for (const Shape& shape : shapes) {
+    const Program program = build(R"(
+      kernel void put(write_only IMAGE image, ulong4 size) {
+        write_imagef(image, AT(convert_int4(size) - 1), (float4)(1, 2, 3, 4));
+      }
+      kernel void get(read_only IMAGE image, ulong4 size, global float4* out) {
+        *out = read_imagef(image, AT(convert_int4(size) - 1));
+      })",
+                                  shape.options());
+    const cl_ulong4 size{{shape.size[0], shape.size[1], shape.size[2], 1}};
+    for (const Format& format : {kRgbaFloat, Format{CL_RGBA, CL_HALF_FLOAT}}) {
+      SCOPED_TRACE(fmt::format("{} of {} in {}", shape.name(), shape.size, format.name()));
+      const Memory image = make_image(shape, format);
+      const Memory out = buffer_of<float>({0, 0, 0, 0});
+      run(make_kernel(program, "put"), 1, image, size);
+      run(make_kernel(program, "get"), 1, image, size, out);
+      EXPECT_THAT(read<float>(out), ElementsAre(1, 2, 3, 4));
+    }
+  }
+}
+
+TEST_F(ImageInKernel, ViewsAnotherImageAsSrgb) {
+  const Kernel get = build_kernel(R"(
+    kernel void get(read_only image2d_t image, global float4* out) {
+      *out = read_imagef(image, (int2)0);
+    })");
+  const Shape pixel{CL_MEM_OBJECT_IMAGE2D, {1, 1, 1}};
+  const Memory linear = make_image(pixel, kRgba8, {0, 255, 188, 51});
+  const Memory out = make_buffer(sizeof(cl_float4));
+  run(get, 1, image_over(linear, pixel, {CL_sRGBA, CL_UNORM_INT8}, CL_MEM_READ_ONLY), out);
+  EXPECT_THAT(read<float>(out), ElementsAre(0, 1, testing::FloatNear(0.503F, 0.002F), 0.2F));
+  run(get, 1, linear, out);
+  EXPECT_THAT(read<float>(out), ElementsAre(0, 1, testing::FloatEq(188.0F / 255), 0.2F));
+}
+
+}  // namespace
+}  // namespace culvert::test

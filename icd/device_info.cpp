@@ -114,6 +114,32 @@ void describe_images(const Device& device, cl_device_info name, const Info& info
   }
 }
 
+void describe_builtin_extensions(const Device& device, cl_device_info name, const Info& info) {
+  switch (name) {
+    case CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT:
+    case CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT:
+    case CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT:
+      return info.value<cl_device_fp_atomic_capabilities_ext>(
+          CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT |
+          CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT |
+          CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR:
+      return info.value<cl_device_integer_dot_product_capabilities_khr>(
+          CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
+          CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR:
+      // Every form is one dp4a, followed by a saturating addition where it asks for one.
+      return info.value<cl_device_integer_dot_product_acceleration_properties_khr>(
+          {CL_TRUE, CL_TRUE, CL_TRUE, CL_TRUE, CL_TRUE, CL_TRUE});
+    case CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR:
+      return info.value<cl_device_kernel_clock_capabilities_khr>(
+          CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR |
+          CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR);
+    default: return describe_images(device, name, info);
+  }
+}
+
 cl_device_atomic_capabilities optional_atomic_capabilities() {
   return with("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL) |
          with("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST) |
@@ -187,7 +213,7 @@ void describe_language(const Device& device, cl_device_info name, const Info& in
     case CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE:
       // Initial values travel as PTX text, which sets a practical bound.
       return info.value<size_t>(with("__opencl_c_program_scope_global_variables", 64 << 20));
-    default: return describe_images(device, name, info);
+    default: return describe_builtin_extensions(device, name, info);
   }
 }
 

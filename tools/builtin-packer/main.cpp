@@ -123,6 +123,7 @@ std::string extract(const Module& module, ArrayRef<GlobalObject*> definitions) {
 std::string make_pack(Module& module, StringRef unit) {
   const std::vector<GlobalObject*> definitions = publish(module, unit);
   std::vector<PackEntry> index;
+  index.reserve(definitions.size());
   std::string pack(sizeof(PackHeader) + (definitions.size() * sizeof(PackEntry)), '\0');
   const auto append = [&](StringRef bytes) {
     const PackRange range{static_cast<std::uint32_t>(pack.size()),

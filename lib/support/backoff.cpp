@@ -11,8 +11,8 @@ namespace {
 constexpr std::uint64_t kYieldAfter = 30'000;
 constexpr std::uint64_t kLinger = 200'000;
 constexpr std::uint64_t kShortestNap = 1'000;
-constexpr std::uint64_t kLongestNap = 1'000'000;
-constexpr std::uint64_t kNapShare = 128;
+constexpr std::uint64_t kLongestNap = 4'000'000;
+constexpr std::uint64_t kNapShare = 64;
 
 bool keep_spinning(std::uint64_t waited) noexcept {
   if (waited / 1000 >= settings().spin_microseconds) return false;

@@ -1,5 +1,5 @@
-// The spec allows 2.5 ulp for float division, unless the options ask for correct rounding. The front
-// end marks each such division; the built-in library's own stay exact.
+// The spec allows 2.5 ulp for float division, unless the options ask for correct rounding. The
+// front end marks each such division; the built-in library's own stay exact.
 
 #include "llvm-passes/common.hpp"
 

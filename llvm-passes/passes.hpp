@@ -72,6 +72,9 @@ void approximate_division(llvm::Module& module);
 /// Copies and fills large blocks of memory in wide pieces.
 void expand_block_copies(llvm::Module& module);
 
+/// Gives each vector of three in a variable the room of four.
+void pad_variables(llvm::Module& module);
+
 /// Reads constant tables through the constant cache where a whole warp reads one address.
 void place_constants(llvm::Module& module);
 
@@ -80,6 +83,9 @@ void lower_null_pointers(llvm::Module& module);
 
 /// Moves static local arrays to dynamic shared memory where they cannot stay static.
 void place_local_memory(llvm::Module& module, binary::Executable& executable);
+
+/// Keeps the back end's time in proportion to the length of straight-line code.
+void split_long_blocks(llvm::Module& module);
 
 /// Records which buffers each kernel may write, and the stack that its recursion needs.
 void describe_effects(llvm::Module& module, binary::Executable& executable);

@@ -34,9 +34,11 @@ constexpr Pass kPasses[] = {
     {"culvert-relax-immediates", on_module<relax_immediates>},
     {"culvert-approximate-division", on_module<approximate_division>},
     {"culvert-expand-block-copies", on_module<expand_block_copies>},
+    {"culvert-pad-variables", on_module<pad_variables>},
     {"culvert-place-constants", on_module<place_constants>},
     {"culvert-lower-null-pointers", on_module<lower_null_pointers>},
     {"culvert-place-local-memory", place_local_memory},
+    {"culvert-split-long-blocks", on_module<split_long_blocks>},
     {"culvert-describe-effects", describe_effects},
     {"culvert-append-hidden-arguments", append_hidden_arguments},
 };

@@ -55,6 +55,17 @@ llvm::TargetLibraryInfoImpl no_library(const llvm::Triple& triple) {
   return library;
 }
 
+/// The assembler takes an escaped quote for the end of a .file directive's path, but reads octal.
+std::string without_quotes_in_paths(std::string ptx) {
+  constexpr std::string_view kDirective = "\n\t.file\t";
+  for (std::size_t at = 0; (at = ptx.find(kDirective, at)) != std::string::npos;) {
+    for (++at; at < ptx.size() && ptx[at] != '\n'; ++at) {
+      if (ptx[at] == '\\' && ptx[++at] == '"') ptx.replace(at, 1, "042");
+    }
+  }
+  return ptx;
+}
+
 struct HintUnrolling : llvm::PassInfoMixin<HintUnrolling> {
   static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
     passes::hint_unrolling(function);
@@ -121,7 +132,7 @@ std::string BackEnd::emit_ptx(llvm::Module& module) {
   manager.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine_->getTargetTriple())));
   machine_->addPassesToEmitFile(manager, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
   manager.run(module);
-  return text.str().str();
+  return without_quotes_in_paths(text.str().str());
 }
 
 }  // namespace culvert::compiler

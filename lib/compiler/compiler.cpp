@@ -87,8 +87,9 @@ bool run(const binary::Job& job, binary::Outcome& outcome) {
   context.setDiagnosticHandler(std::make_unique<ErrorLog>(outcome.log));
   context.setDiscardValueNames(!job.keep_ir);
   const bool from_binaries = job.action == Action::link || job.action == Action::lower;
-  const std::unique_ptr<llvm::Module> module =
-      from_binaries ? link_inputs(job, options, context) : translate(job, options, context, outcome);
+  const std::unique_ptr<llvm::Module> module = from_binaries
+                                                   ? link_inputs(job, options, context)
+                                                   : translate(job, options, context, outcome);
   if (!module) return false;
 
   binary::Program& program = outcome.program;

@@ -81,9 +81,11 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
   passes::relax_immediates(module);
   passes::approximate_division(module);
   passes::expand_block_copies(module);
+  passes::pad_variables(module);
   passes::place_constants(module);
   passes::lower_null_pointers(module);
   passes::place_local_memory(module, executable);
+  passes::split_long_blocks(module);
   passes::describe_effects(module, executable);
   passes::append_hidden_arguments(module, executable);
   if (!has_failed(module)) verify(module);

@@ -14,11 +14,9 @@ namespace {
 constexpr cl_int kInvalid = CL_INVALID_BUILD_OPTIONS;
 
 constexpr Standard kStandards[] = {
-    {"CL1.0", "CL1.0", 100},         {"CL1.1", "CL1.1", 110},
-    {"CL1.2", "CL1.2", 120},         {"CL2.0", "CL2.0", 200},
-    {"CL3.0", "CL3.0", 300},         {"CL3.1", "CL3.0", 310},
-    {"CLC++", "CLC++1.0", 200},      {"CLC++1.0", "CLC++1.0", 200},
-    {"CLC++2021", "CLC++2021", 300},
+    {"CL1.0", "CL1.0", 100},    {"CL1.1", "CL1.1", 110},       {"CL1.2", "CL1.2", 120},
+    {"CL2.0", "CL2.0", 200},    {"CL3.0", "CL3.0", 300},       {"CL3.1", "CL3.0", 310},
+    {"CLC++", "CLC++1.0", 200}, {"CLC++1.0", "CLC++1.0", 200}, {"CLC++2021", "CLC++2021", 300},
 };
 
 /// An option without a value. Those without a field ask for what is always so.

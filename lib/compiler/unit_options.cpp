@@ -15,7 +15,8 @@ struct Flag {
 
   void set(Module& module, std::uint32_t value) const { module.setModuleFlag(merge, name, value); }
   std::uint32_t get(const Module& module, std::uint32_t absent = 0) const {
-    const auto* value = llvm::mdconst::extract_or_null<llvm::ConstantInt>(module.getModuleFlag(name));
+    const auto* value =
+        llvm::mdconst::extract_or_null<llvm::ConstantInt>(module.getModuleFlag(name));
     return value ? value->getZExtValue() : absent;
   }
 };

@@ -296,6 +296,20 @@ TEST_F(Language, ConstantTablesMayBeLargeAndMixWithArguments) {
   EXPECT_THAT(read<cl_int>(data), ElementsAre(5, 13, 6, 107));
 }
 
+TEST_F(Language, VariablesGiveAVectorOfThreeTheRoomOfFour) {
+  EXPECT_THAT(after<cl_int>({1, 0, 0}, R"(
+    typedef struct { uchar3 small; half h; int3 large[2]; short last; } Mixed;
+    constant Mixed table[] = {{}, {(uchar3)(1, 2, 3), 4, {(int3)5, (int3)(6, 7, 8)}, 9}};
+    global int3 single = (int3)(10, 20, 30);
+    kernel void k(global int* d) {
+      constant Mixed* m = table + d[0];
+      d[1] = m->small.z * 1000 + (int)m->h * 100 + m->large[1].z * 10 + m->last;
+      single += d[0];
+      d[2] = ((global int*)&single)[d[0] + 1];
+    })"),
+              ElementsAre(1, 3489, 31));
+}
+
 TEST_F(Language, KernelsMayHaveNamesThatPtxReserves) {
   for (const char* name : {"WARP_SZ", "_", "function_name", "vprintf", "__nv_sinf", "caf\u00e9"}) {
     const Program program =

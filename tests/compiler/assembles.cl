@@ -1,9 +1,9 @@
 // A kernel with something for every pass, through NVIDIA's assembler.
 
 // REQUIRES: ptxas
-// RUN: %assemble %s
-// RUN: %assemble %s "-cl-opt-disable -g"
+// RUN: %assemble %s -cl-opt-disable
 // RUN: %assemble %s "-cl-std=CL2.0 -cl-fast-relaxed-math"
+// RUN: cp %s '%t "quoted".cl' && %assemble '%t "quoted".cl' -g
 
 typedef struct {
   char tag;

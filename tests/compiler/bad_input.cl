@@ -38,3 +38,7 @@ constant int many[] = {TEN(TEN(TEN(TEN(TEN(TEN(TEN(TEN(TEN(TEN(1+))))))))))};
 int a(int x) { return x + 1; }
 FIVE(a, b) FIVE(b, c) FIVE(c, d) FIVE(d, e) FIVE(e, f) FIVE(f, g)
 kernel void k(global int* p) { *p = g(0); }
+
+//--- wide.cl
+// RUN: iconv -t UTF-16 wide.cl > marked.cl && not culvert compile marked.cl 2>&1 | grep "as UTF-16"
+// RUN: echo 'kernel' | iconv -t UTF-16BE > bare.cl && not culvert compile bare.cl 2>&1 | grep "as UTF-16"

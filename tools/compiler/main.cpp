@@ -53,10 +53,10 @@ void apply(const binary::Limits& limits) {
 
 void report_fatal_errors(const binary::Limits& limits) {
   // Made now, since there will be no memory to make it with.
-  static std::string out_of_memory = message_of(
-      {.log = fmt::format("error: the build ran out of memory; its limit is {} MiB "
-                          "(CULVERT_BUILD_MEMORY)\n",
-                          limits.memory_bytes >> 20)});
+  static std::string out_of_memory =
+      message_of({.log = fmt::format("error: the build ran out of memory; its limit is {} MiB "
+                                     "(CULVERT_BUILD_MEMORY)\n",
+                                     limits.memory_bytes >> 20)});
   llvm::install_bad_alloc_error_handler(
       [](void*, const char*, bool) { send_and_exit(out_of_memory); });
   llvm::install_out_of_memory_new_handler();
@@ -77,9 +77,10 @@ void tune_allocator() {
 int serve() {
   const auto request = isatty(STDIN_FILENO) ? std::nullopt : binary::read_message(STDIN_FILENO);
   if (!request) {
-    std::fputs("culvert-compiler takes jobs only from the driver of its own release. "
-               "To compile a file, use `culvert compile`.\n",
-               stderr);
+    std::fputs(
+        "culvert-compiler takes jobs only from the driver of its own release. "
+        "To compile a file, use `culvert compile`.\n",
+        stderr);
     return 2;
   }
   const binary::Job job = binary::decode_job(*request);

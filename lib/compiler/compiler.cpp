@@ -10,6 +10,7 @@
 
 #include "lib/compiler/front_end.hpp"
 #include "lib/compiler/lowering.hpp"
+#include "lib/compiler/spirv/reader.hpp"
 #include "lib/compiler/unit_options.hpp"
 #include "lib/support/error.hpp"
 
@@ -73,8 +74,9 @@ std::unique_ptr<llvm::Module> link_inputs(const binary::Job& job, const Options&
 
 std::unique_ptr<llvm::Module> translate(const binary::Job& job, const Options& options,
                                         llvm::LLVMContext& context, binary::Outcome& outcome) {
-  require(job.language == binary::Language::opencl_c, CL_INVALID_BINARY, "SPIR-V is not supported");
-  std::unique_ptr<llvm::Module> unit = compile_source(job, options, context, outcome);
+  std::unique_ptr<llvm::Module> unit = job.language == binary::Language::spirv
+                                           ? read_spirv(job, options, context)
+                                           : compile_source(job, options, context, outcome);
   if (unit) record_compile_options(*unit, options);
   return unit;
 }

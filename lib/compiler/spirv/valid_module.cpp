@@ -1,0 +1,216 @@
+#include "lib/compiler/spirv/valid_module.hpp"
+
+#include <spirv/unified1/OpenCL.std.h>
+
+#include <algorithm>
+#include <spirv-tools/libspirv.hpp>
+#include <unordered_set>
+
+#include "lib/binary/spirv.hpp"
+#include "lib/binary/spirv_environment.hpp"
+#include "lib/support/error.hpp"
+
+namespace culvert::compiler::spirv {
+namespace {
+
+using enum spv::Op;
+using Module = std::vector<std::uint32_t>;
+
+constexpr cl_int kRefused = CL_BUILD_PROGRAM_FAILURE;
+
+// The validator's OpenCL environments end at SPIR-V 1.2, and know few of OpenCL's extensions.
+constexpr spv_target_env kEnvironment = SPV_ENV_UNIVERSAL_1_6;
+
+Module header_of(Words module) {
+  return {module.begin(), module.begin() + binary::kSpirvHeaderWords};
+}
+
+void append(Module& module, spv::Op opcode, std::initializer_list<std::uint32_t> operands) {
+  module.push_back(((operands.size() + 1) << spv::WordCountShift) | static_cast<unsigned>(opcode));
+  module.insert(module.end(), operands);
+}
+
+/// Producers' debugging instructions often break rules, and nothing depends on them.
+Module without_debugging(Words module) {
+  Module kept = header_of(module);
+  std::unordered_set<Id> debugging_sets;
+  const auto is_debugging = [&](const Instruction& instruction) {
+    switch (instruction.opcode) {
+      case OpNop:
+      case OpSource:
+      case OpSourceContinued:
+      case OpSourceExtension:
+      case OpModuleProcessed:
+      case OpLine:
+      case OpNoLine: return true;
+      case OpExtInst: return debugging_sets.contains(instruction[0]);
+      case OpExtInstImport: {
+        const std::string name = instruction.string(0);
+        const bool debugging = name == "OpenCL.DebugInfo.100" || name == "DebugInfo" ||
+                               name == "SPIRV.debug" || name.starts_with("NonSemantic.");
+        if (debugging) debugging_sets.insert(instruction.result);
+        return debugging;
+      }
+      default: return false;
+    }
+  };
+  for (const Words words : binary::spirv_instructions(module)) {
+    const bool keep = !is_debugging(Instruction::decode(words));
+    if (keep) kept.insert(kept.end(), words.begin(), words.end());
+  }
+  return kept;
+}
+
+std::string capability_name(std::uint32_t capability) {
+  Module module = {spv::MagicNumber, spv::Version, 0, 1, 0};
+  append(module, OpCapability, {capability});
+  std::string text;
+  if (!spvtools::SpirvTools(kEnvironment).Disassemble(module, &text)) {
+    return std::to_string(capability);
+  }
+  text.erase(text.find_last_not_of('\n') + 1);
+  return text.substr(text.rfind(' ') + 1);
+}
+
+/// This comes before validation, which would only call a capability newer than itself invalid.
+void check_environment(Words module) {
+  const unsigned major = module[1] >> 16;
+  const unsigned minor = (module[1] >> 8) & 0xFF;
+  require(major == 1 && minor <= binary::kNewestSpirvMinor, kRefused,
+          "SPIR-V {}.{} is not supported; the newest version is 1.{}", major, minor,
+          binary::kNewestSpirvMinor);
+  const auto capabilities = binary::spirv_capabilities();
+  const auto extensions = binary::spirv_extensions();
+  for (const Words words : binary::spirv_instructions(module)) {
+    const Instruction instruction = Instruction::decode(words);
+    const auto unsupported = [&](const std::string& what) {
+      instruction.refuse(what + " is not supported");
+    };
+    switch (instruction.opcode) {
+      case OpCapability:
+        if (!std::ranges::count(capabilities, instruction[0])) {
+          unsupported(capability_name(instruction[0]));
+        }
+        break;
+      case OpExtension:
+        if (!std::ranges::count(extensions, instruction.string(0))) {
+          unsupported(instruction.string(0));
+        }
+        break;
+      case OpExtInstImport:
+        if (instruction.string(0) != "OpenCL.std") unsupported(instruction.string(0));
+        break;
+      case OpMemoryModel:
+        instruction.expect(
+            instruction.as<spv::AddressingModel>(0) == spv::AddressingModel::Physical64 &&
+                instruction.as<spv::MemoryModel>(1) == spv::MemoryModel::OpenCL,
+            "the device needs Physical64 addressing and the OpenCL memory model");
+        break;
+      default: break;
+    }
+  }
+}
+
+/// An equivalent module without what Clang writes and some releases of the validator refuse: a null
+/// constant as a member's index, an array as printf's format, and a work-group's clock. The reader
+/// checks those two instructions itself.
+Module as_validated(Words module) {
+  Module copy = header_of(module);
+  std::unordered_set<Id> word_types;
+  for (const Words words : binary::spirv_instructions(module)) {
+    const Instruction instruction = Instruction::decode(words);
+    const spv::Op opcode = instruction.opcode;
+    if (opcode == OpTypeInt && instruction[0] == 32) word_types.insert(instruction.result);
+    if (opcode == OpConstantNull && word_types.contains(instruction.type)) {
+      append(copy, OpConstant, {instruction.type, instruction.result, 0});
+    } else if (opcode == OpReadClockKHR ||
+               (opcode == OpExtInst && instruction[1] == OpenCLLIB::Printf)) {
+      append(copy, OpUndef, {instruction.type, instruction.result});
+    } else {
+      copy.insert(copy.end(), words.begin(), words.end());
+    }
+  }
+  return copy;
+}
+
+void validate(Words module) {
+  std::string reason;
+  spvtools::SpirvTools tools(kEnvironment);
+  tools.SetMessageConsumer(
+      [&](spv_message_level_t level, const char*, const spv_position_t&, const char* message) {
+        if (level <= SPV_MSG_ERROR && reason.empty()) reason = message;
+      });
+  if (tools.Validate(as_validated(module))) return;
+  reason.erase(reason.find_last_not_of('\n') + 1);
+  fail(kRefused, "the SPIR-V module is not valid: {}", reason);
+}
+
+}  // namespace
+
+ValidModule::ValidModule(std::string_view bytes)
+    : words_(without_debugging(binary::spirv_words(bytes))) {
+  check_environment(words_);
+  validate(words_);
+  for (const Words words : binary::spirv_instructions(words_)) {
+    instructions_.push_back(Instruction::decode(words));
+  }
+  for (const Instruction& instruction : instructions_) index(instruction);
+
+  const auto end = instructions_.end();
+  auto next = std::ranges::find(instructions_, OpFunction, &Instruction::opcode);
+  preamble_ = {instructions_.begin(), next};
+  while (next != end) {
+    const auto last = std::ranges::find(next, end, OpFunctionEnd, &Instruction::opcode);
+    functions_.emplace_back(next, last);
+    next = std::ranges::find(last, end, OpFunction, &Instruction::opcode);
+  }
+}
+
+void ValidModule::index(const Instruction& instruction) {
+  if (instruction.result != 0) definitions_[instruction.result] = &instruction;
+  if (instruction.opcode == OpName) names_[instruction[0]] = &instruction;
+  if (instruction.opcode == OpDecorate || instruction.opcode == OpDecorateId) {
+    decorations_[instruction[0]].push_back(&instruction);
+  }
+  if (instruction.opcode == OpGroupDecorate) {
+    const std::vector<const Instruction*> group = decorations_[instruction[0]];
+    for (const Id target : instruction.from(1)) {
+      decorations_[target].insert(decorations_[target].end(), group.begin(), group.end());
+    }
+  }
+}
+
+const Instruction& ValidModule::definition(Id id) const {
+  const auto found = definitions_.find(id);
+  require(found != definitions_.end(), kRefused, "SPIR-V: %{} is not defined", id);
+  return *found->second;
+}
+
+std::string ValidModule::name(Id id) const {
+  const auto found = names_.find(id);
+  return found == names_.end() ? "" : found->second->string(1);
+}
+
+std::vector<const Instruction*> ValidModule::decorations(Id id, spv::Decoration kind) const {
+  std::vector<const Instruction*> matches;
+  if (const auto found = decorations_.find(id); found != decorations_.end()) {
+    for (const Instruction* decoration : found->second) {
+      if (decoration->as<spv::Decoration>(1) == kind) matches.push_back(decoration);
+    }
+  }
+  return matches;
+}
+
+const Instruction* ValidModule::decoration(Id id, spv::Decoration kind) const {
+  const std::vector<const Instruction*> matches = decorations(id, kind);
+  return matches.empty() ? nullptr : matches.front();
+}
+
+bool ValidModule::has_attribute(Id id, spv::FunctionParameterAttribute attribute) const {
+  return std::ranges::any_of(decorations(id, spv::Decoration::FuncParamAttr),
+                             [&](const Instruction* decoration) {
+                               return decoration->as<decltype(attribute)>(2) == attribute;
+                             });
+}
+
+}  // namespace culvert::compiler::spirv

@@ -1,6 +1,8 @@
 // Creating and mapping buffers.
 
 #include "icd/memory_checks.hpp"
+#include "icd/properties.hpp"
+#include "lib/runtime/memory/addressable.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -11,16 +13,22 @@ Ref<Buffer> create_buffer(cl_context handle, const cl_mem_properties* list, cl_m
                           size_t size, void* host_pointer,
                           Buffer::Placement placement = Buffer::Placement::device) {
   Context& context = unwrap(handle);
-  auto properties = checked_memory_properties(list);
+  bool addressable = false;
+  auto properties = read_properties(list, CL_INVALID_PROPERTY, [&](auto name, auto value) {
+    addressable = value != CL_FALSE;
+    return name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT;
+  });
   check_memory_flags(flags);
   require(size > 0 && size <= context.max_allocation_bytes(), CL_INVALID_BUFFER_SIZE,
           "the size is {}, but must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {}", size,
           context.max_allocation_bytes());
   check_host_pointer(flags, host_pointer);
   if (flags == 0) flags = CL_MEM_READ_WRITE;
-  return Buffer::create(context,
-                        {.flags = flags, .size = size, .properties = std::move(properties)},
-                        host_pointer, placement);
+  Ref<Buffer> buffer =
+      Buffer::create(context, {.flags = flags, .size = size, .properties = std::move(properties)},
+                     host_pointer, placement);
+  if (addressable) runtime::make_addressable(*buffer);
+  return buffer;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "icd/device.hpp"
 #include "icd/identity.hpp"
 #include "lib/binary/digest.hpp"
+#include "lib/binary/spirv_environment.hpp"
 #include "lib/runtime/image/image.hpp"
 #include "lib/support/version.hpp"
 
@@ -152,9 +153,6 @@ void describe_language(const Device& device, cl_device_info name, const Info& in
                                         CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
   constexpr cl_device_atomic_capabilities kLeastAtomics =
       CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
-  const auto language = [](int major, int minor) {
-    return name_version("OpenCL C", CL_MAKE_VERSION(major, minor, 0));
-  };
   switch (name) {
     case CL_DEVICE_COMPILER_AVAILABLE:
     case CL_DEVICE_LINKER_AVAILABLE: return info.value<cl_bool>(CL_TRUE);
@@ -162,11 +160,16 @@ void describe_language(const Device& device, cl_device_info name, const Info& in
     case CL_DEVICE_OPENCL_C_VERSION: return info.string("OpenCL C 1.2 ");
     case CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR:
       return info.value<cl_version>(CL_MAKE_VERSION(1, 2, 0));
-    case CL_DEVICE_OPENCL_C_ALL_VERSIONS:
-      return info.array(std::array{language(1, 0), language(1, 1), language(1, 2), language(3, 0)});
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return info.array(language_list());
     case CL_DEVICE_OPENCL_C_FEATURES: return info.array(language_feature_list());
-    case CL_DEVICE_IL_VERSION: return info.string("");
-    case CL_DEVICE_ILS_WITH_VERSION: return info.bytes(nullptr, 0);
+    case CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT:
+      return info.value<cl_version>(CL_MAKE_VERSION(1, 0, 0));  // What -cl-std=CLC++ selects.
+    case CL_DEVICE_IL_VERSION: return info.string(intermediate_language_string());
+    case CL_DEVICE_ILS_WITH_VERSION: return info.array(intermediate_language_list());
+    case CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR:
+      return info.array(binary::spirv_instruction_sets());
+    case CL_DEVICE_SPIRV_EXTENSIONS_KHR: return info.array(binary::spirv_extensions());
+    case CL_DEVICE_SPIRV_CAPABILITIES_KHR: return info.array(binary::spirv_capabilities());
 
     case CL_DEVICE_SINGLE_FP_CONFIG:
       return info.value<cl_device_fp_config>(kIeee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);

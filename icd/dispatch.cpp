@@ -40,6 +40,22 @@ void refuse(Slot& slot) {
   }
 }
 
+/// Headers before OpenCL 3.1 end one slot short of the table that its loaders call through. With
+/// newer ones, that slot is among the declared and the extra one is never read.
+struct Table {
+  cl_icd_dispatch declared;
+  decltype(&clGetKernelSuggestedLocalWorkSizeKHR) extra = clGetKernelSuggestedLocalWorkSizeKHR;
+};
+
+template <typename Declared>
+void serve_opencl_3_1([[maybe_unused]] Declared& table) {
+  if constexpr (requires { table.clGetKernelSuggestedLocalWorkSize; }) {
+    using Slot = decltype(table.clGetKernelSuggestedLocalWorkSize);
+    table.clGetKernelSuggestedLocalWorkSize =
+        reinterpret_cast<Slot>(clGetKernelSuggestedLocalWorkSizeKHR);
+  }
+}
+
 cl_icd_dispatch make_table() {
   cl_icd_dispatch table{};
 #define CULVERT_SERVE(name) table.name = name
@@ -158,6 +174,7 @@ cl_icd_dispatch make_table() {
   CULVERT_SERVE(clSetProgramReleaseCallback);
   CULVERT_SERVE(clSetProgramSpecializationConstant);
 #undef CULVERT_SERVE
+  serve_opencl_3_1(table);
   table.clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo;
 
   refuse(table.clCreateFromGLBuffer);
@@ -200,7 +217,7 @@ cl_icd_dispatch make_table() {
 }  // namespace
 
 void install_dispatch_table() {
-  static const cl_icd_dispatch table = make_table();
+  static const Table table{make_table()};
   [[maybe_unused]] static const void* const installed = runtime::dispatch_table = &table;
 }
 

@@ -22,6 +22,7 @@ void* find_function(const char* name) {
       CULVERT_OFFER(clIcdGetPlatformIDsKHR),
       CULVERT_OFFER(clGetPlatformInfo),
       CULVERT_OFFER(clCreateBufferNV),
+      CULVERT_OFFER(clSetKernelArgDevicePointerEXT),
       CULVERT_OFFER(clGetKernelAttributeNV),
       CULVERT_OFFER(clSetKernelAttributeNV),
       CULVERT_OFFER(clGetKernelSuggestedLocalWorkSizeKHR),

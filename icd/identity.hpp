@@ -11,7 +11,9 @@
 
 namespace culvert::icd {
 
+/// 3.0 or 3.1. All that differs between the two follows from this.
 inline constexpr cl_version kOpenClVersion = CL_MAKE_VERSION(3, 0, 0);
+inline constexpr bool kIsOpenCl31 = kOpenClVersion >= CL_MAKE_VERSION(3, 1, 0);
 
 /// Such as "OpenCL 3.0 CUDA Culvert 0.1.0". Some programs cannot read one that ends at the number.
 std::string version_string();
@@ -20,5 +22,8 @@ cl_name_version name_version(std::string_view name, cl_version version);
 std::vector<cl_name_version> extension_list();
 std::vector<cl_name_version> language_feature_list();
 std::string extension_string();
+std::vector<cl_name_version> language_list();
+std::vector<cl_name_version> intermediate_language_list();
+std::string intermediate_language_string();
 
 }  // namespace culvert::icd

@@ -1,7 +1,9 @@
 #include <cstring>
 
+#include "icd/identity.hpp"
 #include "icd/image.hpp"
 #include "icd/kernel.hpp"
+#include "lib/runtime/memory/addressable.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -99,7 +101,8 @@ void icd::set_argument(const Context& context, Arguments& arguments, cl_uint ind
     case ArgumentKind::local:
       setting.require(value == nullptr, CL_INVALID_ARG_VALUE,
                       "is local, so arg_value must be null");
-      setting.require(size > 0, CL_INVALID_ARG_SIZE, "is local, so arg_size must not be 0");
+      setting.require(size > 0 || kIsOpenCl31, CL_INVALID_ARG_SIZE,
+                      "is local, so arg_size must not be 0");
       return arguments.set_local(index, size);
     case ArgumentKind::image: return set_image(context, setting, argument);
     case ArgumentKind::sampler: return set_sampler(context, setting);
@@ -113,10 +116,21 @@ void icd::set_pointer_argument(Arguments& arguments, cl_uint index, const void* 
   arguments.set_bytes(index, static_cast<const void*>(&pointer));
 }
 
-// Every kernel can reach all of a context's shared memory, so there is nothing to remember.
-void icd::check_execution_info(cl_kernel_exec_info name, size_t size, const void* value) {
+void icd::set_execution_info(const Context& context, Arguments& arguments, cl_kernel_exec_info name,
+                             size_t size, const void* value) {
   require(value != nullptr || size == 0, CL_INVALID_VALUE, "the value is null, but its size is {}",
           size);
+  if (name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT) {
+    require(size % sizeof(cl_mem_device_address_ext) == 0, CL_INVALID_VALUE,
+            "{} bytes are not a list of addresses", size);
+    std::vector<Memory::Weak> buffers;
+    for (const auto address : std::span(static_cast<const cl_mem_device_address_ext*>(value),
+                                        size / sizeof(cl_mem_device_address_ext))) {
+      buffers.push_back(runtime::find_addressable(context, address));
+    }
+    return arguments.set_indirect(buffers);
+  }
+  // Every kernel can reach all of a context's shared memory, so there is nothing to remember.
   if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
     return require(size % sizeof(void*) == 0, CL_INVALID_VALUE,
                    "{} bytes are not a list of pointers", size);
@@ -139,10 +153,22 @@ cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void* poi
   return entry([&] { set_pointer_argument(unwrap(kernel).arguments(), index, pointer); });
 }
 
-cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size,
+cl_int clSetKernelArgDevicePointerEXT(cl_kernel handle, cl_uint index,
+                                      cl_mem_device_address_ext address) {
+  return entry([&] {
+    Kernel& kernel = unwrap(handle);
+    Arguments& arguments = kernel.arguments();
+    const bool is_global =
+        checked_argument(arguments.signature(), index).kind == ArgumentKind::global;
+    Setting{arguments, index}.require(is_global, CL_INVALID_ARG_INDEX, "is not a global pointer");
+    arguments.set_address(index, address, runtime::find_addressable(kernel.context(), address));
+  });
+}
+
+cl_int clSetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, size_t size,
                            const void* value) {
   return entry([&] {
-    unwrap(kernel);
-    check_execution_info(name, size, value);
+    Kernel& kernel = unwrap(handle);
+    set_execution_info(kernel.context(), kernel.arguments(), name, size, value);
   });
 }

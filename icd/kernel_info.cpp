@@ -159,7 +159,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_
       }
       case CL_KERNEL_MAX_NUM_SUB_GROUPS:
         return info.value<size_t>((rules.max_group_size + kWarp - 1) / kWarp);
-      case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return info.value<size_t>(0);
+      case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return info.value<size_t>(rules.required_sub_groups);
       default: unknown_query(name);
     }
   });

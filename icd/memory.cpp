@@ -2,6 +2,7 @@
 
 #include "icd/info.hpp"
 #include "icd/memory_checks.hpp"
+#include "lib/runtime/memory/addressable.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -25,6 +26,13 @@ void describe_memory(Memory& memory, cl_mem_info name, const Info& info) {
     case CL_MEM_USES_SVM_POINTER:
       return info.value<cl_bool>(memory.is_buffer() &&
                                  memory.context().shared_memory().find(description.host_pointer));
+    case CL_MEM_DEVICE_ADDRESS_EXT: {
+      std::vector<CUdeviceptr> addresses;
+      if (memory.is_buffer()) addresses = runtime::device_addresses(static_cast<Buffer&>(memory));
+      require(!addresses.empty(), CL_INVALID_OPERATION,
+              "the object was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT");
+      return info.array(addresses);
+    }
     default: unknown_query(name);
   }
 }

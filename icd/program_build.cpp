@@ -1,5 +1,6 @@
 // Building, compiling and linking. Each call does its work before it returns, and calls back last.
 
+#include "icd/identity.hpp"
 #include "icd/program.hpp"
 
 using namespace culvert;
@@ -66,7 +67,7 @@ cl_int clBuildProgram(cl_program handle, cl_uint device_count, const cl_device_i
     program = Ref(unwrap(handle));
     const auto devices = checked_devices(*program, device_count, device_list);
     const Notification notification(callback, user_data);
-    notification.conclude(program, program->build(devices, or_empty(options)));
+    notification.conclude(program, program->build(devices, or_empty(options), kOpenClVersion));
   });
 }
 
@@ -80,8 +81,8 @@ cl_int clCompileProgram(cl_program handle, cl_uint device_count, const cl_device
     const auto devices = checked_devices(*program, device_count, device_list);
     auto headers = checked_headers(*program, header_count, header_list, header_names);
     const Notification notification(callback, user_data);
-    notification.conclude(program,
-                          program->compile(devices, or_empty(options), std::move(headers)));
+    notification.conclude(
+        program, program->compile(devices, or_empty(options), kOpenClVersion, std::move(headers)));
   });
 }
 

@@ -138,6 +138,9 @@ binary::Kernel describe(Function& function) {
       kernel.required_group_size[axis] = axis < size->getNumOperands() ? number(*size, axis) : 1;
     }
   }
+  if (const MDNode* count = function.getMetadata("required_num_sub_groups")) {
+    kernel.required_sub_groups = number(*count, 0);
+  }
   for (const Argument& argument : function.args()) kernel.arguments.push_back(describe(argument));
   return kernel;
 }

@@ -16,7 +16,7 @@ using Kind = binary::PrintfArgument::Kind;
 std::string conversions_of(StringRef format) {
   std::string letters;
   for (std::size_t at = format.find('%'); at != StringRef::npos; at = format.find('%', at + 1)) {
-    at = format.find_first_not_of("-+ #.0123456789vhl", at + 1);
+    at = format.find_first_not_of("-+ #.0123456789vhlzt", at + 1);
     if (at == StringRef::npos) break;
     if (format[at] != '%') letters += format[at];
   }

@@ -64,6 +64,23 @@ extern CL_API_ENTRY cl_int CL_API_CALL clGetKernelAttributeNV(cl_kernel kernel, 
                                                               size_t* size_ret);
 #endif
 
+/* cl_khr_spirv_queries */
+#ifndef CL_DEVICE_SPIRV_EXTENSIONS_KHR
+#define CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR 0x12B9
+#define CL_DEVICE_SPIRV_EXTENSIONS_KHR 0x12BA
+#define CL_DEVICE_SPIRV_CAPABILITIES_KHR 0x12BB
+#endif
+
+/* cl_ext_buffer_device_address */
+#ifndef CL_MEM_DEVICE_ADDRESS_EXT
+typedef cl_ulong cl_mem_device_address_ext;
+#define CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT 0x5000
+#define CL_MEM_DEVICE_ADDRESS_EXT 0x5001
+#define CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT 0x5002
+extern CL_API_ENTRY cl_int CL_API_CALL clSetKernelArgDevicePointerEXT(
+    cl_kernel kernel, cl_uint arg_index, cl_mem_device_address_ext arg_value);
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -41,6 +41,8 @@ struct Job {
   Action action = Action::build;
   Target target;
   std::string options;
+  /// What the device reports, as a cl_version. OpenCL C's macros and newest version follow from it.
+  std::uint32_t opencl_version = 3U << 22;
 
   Language language = Language::opencl_c;
   std::string source;

@@ -69,7 +69,8 @@ struct Kernel {
   /// A bit for the texture slot of each sampler that the kernel has besides its arguments.
   std::uint32_t texture_slots = 0;
   std::array<std::uint32_t, 3> required_group_size{};  ///< Zeros if there is none.
-  bool uniform_groups = true;  ///< Whether the local size must divide the global size.
+  std::uint32_t required_sub_groups = 0;  ///< In each work-group, or zero. Only SPIR-V can ask.
+  bool uniform_groups = true;             ///< Whether the local size must divide the global size.
 };
 
 }  // namespace culvert::binary

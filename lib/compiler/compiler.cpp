@@ -84,6 +84,8 @@ std::unique_ptr<llvm::Module> translate(const binary::Job& job, const Options& o
 bool run(const binary::Job& job, binary::Outcome& outcome) {
   Options options = parse_options(job.options, job.action);
   options.line_info |= job.line_info;
+  options.device_version =
+      CL_VERSION_MAJOR(job.opencl_version) * 100 + CL_VERSION_MINOR(job.opencl_version) * 10;
 
   llvm::LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<ErrorLog>(outcome.log));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/binary/features.hpp"
+#include "lib/support/error.hpp"
 
 namespace culvert::compiler {
 namespace {
@@ -81,6 +82,8 @@ void redefine(Language& language, std::string_view macro, unsigned value) {
 }
 
 Language language_of(const Standard& standard, const Options& options) {
+  require(standard.version <= options.device_version, CL_INVALID_BUILD_OPTIONS,
+          "'{}' is not a supported value of -cl-std", standard.name);
   Language language;
   language.arguments.assign(std::begin(kAlways), std::end(kAlways));
   language.arguments.push_back(fmt::format("-cl-std={}", standard.clang_name));
@@ -102,9 +105,9 @@ Language language_of(const Standard& standard, const Options& options) {
     language.features.insert(language.features.end(), std::begin(kCoreIn20), std::end(kCoreIn20));
   }
 
-  redefine(language, "__OPENCL_VERSION__", has_opencl_c_3_1() ? 310 : 300);
+  redefine(language, "__OPENCL_VERSION__", options.device_version);
   redefine(language, "__NV_CL_C_VERSION", options.standard ? standard.version : 300);
-  if (has_opencl_c_3_1()) redefine(language, "CL_VERSION_3_1", 310);
+  if (options.device_version >= 310) redefine(language, "CL_VERSION_3_1", 310);
   if (standard.version == 310) redefine(language, "__OPENCL_C_VERSION__", 310);
   language.prelude += "#undef __IMAGE_SUPPORT__\n";
   if (binary::has_feature("__opencl_c_images")) redefine(language, "__IMAGE_SUPPORT__", 1);

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <utility>
 
-#include "lib/binary/features.hpp"
 #include "lib/support/error.hpp"
 
 namespace culvert::compiler {
@@ -157,8 +156,8 @@ class Parser {
   void set_standard(std::string name) {
     for (char& letter : name) letter = std::toupper(static_cast<unsigned char>(letter));
     const auto* known = std::ranges::find(kStandards, name, &Standard::name);
-    require(known != std::end(kStandards) && (known->version < 310 || has_opencl_c_3_1()), kInvalid,
-            "'{}' is not a supported value of -cl-std", name);
+    require(known != std::end(kStandards), kInvalid, "'{}' is not a supported value of -cl-std",
+            name);
     options_.standard = *known;
   }
 
@@ -176,10 +175,6 @@ Options parse_options(std::string_view text, binary::Action action) {
   require(!options.enable_link_options || options.create_library, kInvalid,
           "option '-enable-link-options' needs '-create-library'");
   return options;
-}
-
-bool has_opencl_c_3_1() {
-  return binary::has_feature("OpenCL C 3.1");
 }
 
 }  // namespace culvert::compiler

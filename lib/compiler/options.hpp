@@ -26,6 +26,7 @@ struct Options {
   std::vector<Macro> macros;
   std::vector<std::string> include_directories;
   std::optional<Standard> standard;
+  unsigned device_version = 300;  ///< Not an option: the job says it.
 
   bool single_precision_constants = false;
   bool flush_denormals = false;
@@ -52,8 +53,5 @@ struct Options {
 
 /// Throws an Error with CL_INVALID_BUILD_OPTIONS that names the option at fault.
 Options parse_options(std::string_view text, binary::Action action);
-
-/// Whether the feature table has the row that turns OpenCL C 3.1 on.
-bool has_opencl_c_3_1();
 
 }  // namespace culvert::compiler

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "icd/identity.hpp"
 #include "lib/binary/compiler.hpp"
 #include "lib/binary/spirv.hpp"
 #include "tools/culvert/commands.hpp"
@@ -77,6 +78,7 @@ int compile(Arguments arguments) {
   }
   job.source = read_input(input);
   job.source_name = input;
+  job.opencl_version = icd::kOpenClVersion;
   if (binary::is_spirv(job.source)) job.language = binary::Language::spirv;
 
   const binary::Outcome outcome = binary::compile(job);

@@ -24,7 +24,12 @@ std::string Arguments::describe(std::size_t index) const {
                      signature_->name);
 }
 
+void Arguments::forget_reached(std::size_t argument) noexcept {
+  std::erase_if(reached_, [&](const Reached& reached) { return reached.argument == argument; });
+}
+
 Arguments::Slot& Arguments::mark_set(std::size_t index) noexcept {
+  if (!reached_.empty()) forget_reached(index);
   Slot& slot = slots_[index];
   if (!std::exchange(slot.set, true)) --unset_;
   return slot;
@@ -48,6 +53,18 @@ void Arguments::set_memory(std::size_t index, Memory& memory) noexcept {
 
 void Arguments::set_local(std::size_t index, std::uint64_t bytes) noexcept {
   mark_set(index).local_bytes = bytes;
+}
+
+void Arguments::set_address(std::size_t index, CUdeviceptr address, Memory::Weak holder) {
+  reached_.reserve(reached_.size() + 1);  // So that a failure changes nothing.
+  set_bytes(index, &address);
+  reached_.push_back({index, std::move(holder)});
+}
+
+void Arguments::set_indirect(std::span<const Memory::Weak> buffers) {
+  reached_.reserve(reached_.size() + buffers.size());
+  forget_reached(kIndirect);
+  for (const Memory::Weak& buffer : buffers) reached_.push_back({kIndirect, buffer});
 }
 
 void Arguments::require_usable() const {
@@ -118,6 +135,9 @@ void Arguments::bind(Submission& submission, const LoadedKernel& kernel,
       put(argument,
           static_cast<Image*>(memory)->descriptor(submission, access(kernel, index), textures));
     }
+  }
+  for (const Reached& reached : reached_) {
+    if (Memory* memory = reached.buffer.get()) memory->on_device(submission, Access::modify);
   }
   lay_out_local(kernel, put);
 }

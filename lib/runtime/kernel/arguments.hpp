@@ -27,6 +27,10 @@ class Arguments {
   void set_bytes(std::size_t index, const void* bytes) noexcept;
   void set_memory(std::size_t index, Memory& memory) noexcept;
   void set_local(std::size_t index, std::uint64_t bytes) noexcept;
+  /// For a device address, with the buffer that holds it, if any does.
+  void set_address(std::size_t index, CUdeviceptr address, Memory::Weak holder);
+  /// The buffers that the kernel reaches through addresses that are not arguments.
+  void set_indirect(std::span<const Memory::Weak> buffers);
 
   bool complete() const noexcept { return unset_ == 0; }
   /// Fails unless every argument is set, and to nothing that has since been destroyed.
@@ -37,6 +41,9 @@ class Arguments {
   void for_each_memory(const LoadedKernel& kernel, const Visit& visit) const {
     for (std::size_t index = 0; index < slots_.size(); ++index) {
       if (Memory* memory = slots_[index].memory) visit(*memory, access(kernel, index));
+    }
+    for (const Reached& reached : reached_) {
+      if (Memory* memory = reached.buffer.get()) visit(*memory, Access::modify);
     }
   }
 
@@ -55,9 +62,17 @@ class Arguments {
     bool set = false;
   };
 
+  /// A buffer that the kernel has by address. It may be released, if the kernel does not use it.
+  struct Reached {
+    std::size_t argument;  ///< Or kIndirect.
+    Memory::Weak buffer;
+  };
+  static constexpr std::size_t kIndirect = SIZE_MAX;
+
   static Access access(const LoadedKernel& kernel, std::size_t index) noexcept;
   /// Those of every sampler that the kernel can see.
   std::uint32_t texture_slots(const LoadedKernel& kernel) const noexcept;
+  void forget_reached(std::size_t argument) noexcept;
   Slot& mark_set(std::size_t index) noexcept;
   template <typename Place>
   std::uint64_t lay_out_local(const LoadedKernel& kernel, const Place& place) const noexcept;
@@ -65,6 +80,7 @@ class Arguments {
   const binary::Kernel* signature_;
   std::vector<std::byte> values_;  ///< The start of a parameter block.
   std::vector<Slot> slots_;
+  std::vector<Reached> reached_;
   std::size_t unset_;
   bool has_local_ = false;
   bool has_image_ = false;

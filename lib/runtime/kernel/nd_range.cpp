@@ -82,6 +82,9 @@ void check_local_size(const NdRange& range, const GroupRules& rules) {
   require(items > 0 && items <= rules.max_group_size, CL_INVALID_WORK_GROUP_SIZE,
           "the local size is {}x{}x{}, but the kernel takes 1 to {} work-items a group", local[0],
           local[1], local[2], rules.max_group_size);
+  require(rules.required_sub_groups == 0 || divide_up(items, kWarp) == rules.required_sub_groups,
+          CL_INVALID_WORK_GROUP_SIZE, "a group has {} sub-groups, but the kernel requires {}",
+          divide_up(items, kWarp), rules.required_sub_groups);
   for (std::size_t axis = 0; axis < range.dimensions; ++axis) {
     require(local[axis] <= rules.max_local[axis], CL_INVALID_WORK_ITEM_SIZE,
             "the local size {} of dimension {} is over the device's limit of {}", local[axis], axis,
@@ -141,6 +144,9 @@ NdRange checked_range(const RangeRequest& request, const GroupRules& rules) {
     for (std::size_t axis = 0; axis < range.dimensions; ++axis) {
       range.local[axis] = request.local != nullptr ? request.local[axis] : rules.required[axis];
     }
+    check_local_size(range, rules);
+  } else if (rules.required_sub_groups != 0) {
+    range.local[0] = rules.required_sub_groups * kWarp;
     check_local_size(range, rules);
   } else {
     range.local = choose_local_size(range.global, rules);

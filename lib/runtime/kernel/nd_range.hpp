@@ -27,7 +27,8 @@ struct GroupRules {
   std::uint64_t max_group_size = 0;
   Sizes max_local{};
   Sizes max_grid{};
-  Sizes required{};  ///< Zeros if the kernel requires no size.
+  Sizes required{};                       ///< Zeros if the kernel requires no size.
+  std::uint64_t required_sub_groups = 0;  ///< Zero if it requires no number.
   bool uniform = true;
   std::uint64_t compute_units = 1;
 };

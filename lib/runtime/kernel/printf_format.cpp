@@ -145,9 +145,9 @@ class CallFormatter {
     if (accept(".")) conversion.precision = parse_count();
     // The argument knows how many lanes it has.
     if (accept("v")) take(format_.find_first_not_of("0123456789"));
-    // ll and z are not OpenCL C, but kernels written for NVIDIA's driver use them.
-    constexpr std::pair<std::string_view, unsigned> kLengths[] = {{"hh", 1}, {"hl", 4}, {"h", 2},
-                                                                  {"ll", 8}, {"l", 8},  {"z", 8}};
+    // ll is not OpenCL C, but kernels written for NVIDIA's driver use it.
+    constexpr std::pair<std::string_view, unsigned> kLengths[] = {
+        {"hh", 1}, {"hl", 4}, {"h", 2}, {"ll", 8}, {"l", 8}, {"z", 8}, {"t", 8}};
     for (const auto& [modifier, bytes] : kLengths) {
       if (conversion.length_bytes == 0 && accept(modifier)) conversion.length_bytes = bytes;
     }

@@ -33,6 +33,18 @@ class Memory : public Object<_cl_mem> {
     std::atomic<bool> gone_{false};
   };
 
+  /// Refers to an object, or to none, without keeping it alive.
+  class Weak {
+   public:
+    Weak() = default;
+    explicit Weak(Memory& memory) : memory_(&memory), presence_(memory.presence()) {}
+    Memory* get() const noexcept { return memory_ && !presence_->gone() ? memory_ : nullptr; }
+
+   private:
+    Memory* memory_ = nullptr;
+    Ref<const Presence> presence_;
+  };
+
   const Presence& presence() const noexcept { return *presence_; }
   Context& context() const noexcept { return *context_; }
   const Description& description() const noexcept { return description_; }

@@ -36,6 +36,13 @@ void Storage::initialize(const void* contents) {
   current_.set({0, size_}, bit(0));
 }
 
+void Storage::fix_addresses() {
+  for (std::size_t index = 0; index < devices_.size(); ++index) {
+    reserve_on_device(index, nullptr);
+    fixed_addresses_.push_back(is_used_in_place() ? host_.address : devices_[index].address());
+  }
+}
+
 void Storage::reserve_on_device(std::size_t device_index, const cuda::Stream* stream) {
   if (is_reserved(device_index)) return;
   const std::lock_guard lock(mutex_);

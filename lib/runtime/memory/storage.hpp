@@ -41,6 +41,13 @@ class Storage final : public Counted {
   /// Sets the contents, before any command can use them.
   void initialize(const void* contents);
 
+  bool is_used_in_place() const noexcept { return role_ == Host::only; }
+
+  /// Makes every device's copy, before any command can use them.
+  void fix_addresses();
+  /// Where kernels find the bytes on each device. Empty unless the addresses have been fixed.
+  const std::vector<CUdeviceptr>& fixed_addresses() const noexcept { return fixed_addresses_; }
+
   // These run when a command is enqueued, so that the call itself reports a lack of memory.
   // `stream` is where the command will go, if that is known.
 
@@ -85,6 +92,7 @@ class Storage final : public Counted {
   cuda::Place host_{cuda::Place::Kind::pageable};
   Host role_ = Host::copy;
   std::atomic<Bits> reserved_{0};
+  std::vector<CUdeviceptr> fixed_addresses_;
 
   std::mutex mutex_;
   cuda::Block pinned_;

@@ -22,6 +22,7 @@ LoadedKernel load_kernel(const cuda::Module& module, const binary::Executable& e
                 .max_local = widen(device.max_block),
                 .max_grid = widen(device.max_grid),
                 .required = widen(kernel.required_group_size),
+                .required_sub_groups = kernel.required_sub_groups,
                 .uniform = kernel.uniform_groups,
                 .compute_units = device.multiprocessors},
       .max_dynamic_shared_bytes = device.max_shared_bytes -

@@ -88,19 +88,26 @@ void Program::specialize(std::uint32_t id, std::span<const std::byte> value) {
   specializations_[id] = bits;
 }
 
-Program::Result Program::build(Devices devices, const std::string& options) {
+Program::Result Program::build(Devices devices, const std::string& options, cl_version version) {
   constexpr Errors kErrors{CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE};
   require(origin_ != Origin::link, CL_INVALID_OPERATION, "a linked program cannot be built");
-  if (origin_ != Origin::binary) return translate(Action::build, devices, options, {}, kErrors);
+  if (origin_ != Origin::binary) {
+    return translate(
+        devices, {.action = Action::build, .options = options, .opencl_version = version}, kErrors);
+  }
   return run(devices, options, kErrors,
              [&](std::size_t device, Build& build) { return remake(device, build); });
 }
 
-Program::Result Program::compile(Devices devices, const std::string& options,
+Program::Result Program::compile(Devices devices, const std::string& options, cl_version version,
                                  std::vector<binary::Header> headers) {
   require(origin_ == Origin::source || origin_ == Origin::il, CL_INVALID_OPERATION,
           "the program has no source or IL to compile");
-  return translate(Action::compile, devices, options, std::move(headers),
+  return translate(devices,
+                   {.action = Action::compile,
+                    .options = options,
+                    .opencl_version = version,
+                    .headers = std::move(headers)},
                    {CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE});
 }
 
@@ -133,10 +140,8 @@ Program::Result Program::link(const std::string& options, std::span<const Progra
              });
 }
 
-Program::Result Program::translate(Action action, Devices devices, const std::string& options,
-                                   std::vector<binary::Header> headers, Errors errors) {
-  binary::Job job{
-      .action = action, .options = options, .source = text_, .headers = std::move(headers)};
+Program::Result Program::translate(Devices devices, binary::Job job, Errors errors) {
+  job.source = text_;
   if (origin_ == Origin::il) {
     job.language = binary::Language::spirv;
     const std::lock_guard lock(mutex_);
@@ -145,7 +150,7 @@ Program::Result Program::translate(Action action, Devices devices, const std::st
   // The GPUs of a machine are mostly alike, and then one run of the compiler serves them all.
   Build latest;
   Verdict verdict = Verdict::failure;
-  return run(devices, options, errors, [&](std::size_t device, Build& build) {
+  return run(devices, job.options, errors, [&](std::size_t device, Build& build) {
     if (job.target != target(device)) {
       job.target = target(device);
       latest = build;

@@ -55,8 +55,10 @@ class Program final : public Object<_cl_program> {
   void set_binary(std::size_t device, std::string_view bytes);
   void specialize(std::uint32_t id, std::span<const std::byte> value);
 
-  Result build(Devices devices, const std::string& options);
-  Result compile(Devices devices, const std::string& options, std::vector<binary::Header> headers);
+  /// `version` is the OpenCL version that the devices report.
+  Result build(Devices devices, const std::string& options, cl_version version);
+  Result compile(Devices devices, const std::string& options, cl_version version,
+                 std::vector<binary::Header> headers);
   /// For a new program whose origin is a link.
   Result link(const std::string& options, std::span<const Program* const> inputs);
 
@@ -77,8 +79,7 @@ class Program final : public Object<_cl_program> {
   /// Fills in a device's new state from its old one, and returns the compiler's verdict.
   using Step = std::function<binary::Verdict(std::size_t device, Build& build)>;
 
-  Result translate(binary::Action action, Devices devices, const std::string& options,
-                   std::vector<binary::Header> headers, Errors errors);
+  Result translate(Devices devices, binary::Job job, Errors errors);
   Result run(Devices devices, const std::string& options, Errors errors, const Step& step);
   void begin(Devices devices, const std::string& options);
   cl_int run_on(std::size_t device, Build& build, Errors errors, const Step& step) const;

@@ -106,6 +106,7 @@ TEST_F(BuiltinValues, ExactMaths) {
       "nextafter(V(0.0f), -1.0f) == -0x1p-149f && nextafter(V(-1.0h), 0.0h) == -0x1.ffcp-1h",
       "fmax(V(as_float(0x7f800001)), 1.0f) == 1 && fmin(1.0, V(as_double(0x7ff0000000000001L))) == "
       "1",
+      "hypot(V(-0x1.0000000000001p64), -DBL_MAX) == DBL_MAX",
       "maxmag(V(-2.0f), 2.0f) == 2 && minmag(V(-1.0f), NAN) == -1",
       "isnan(fdim(V(1.0f), NAN)) && SAME(fdim(V(1.0), 2.0), 0.0)",
       "isnan(nan(V(0U))) && isnan(nan(V((ushort)0)))",

@@ -27,6 +27,14 @@ kernel void approximations(global float* x) {
   *x = sqrt(half_rsqrt(native_sin(*x)));
 }
 
+// The reduction of a large argument is shared, and not copied into each call.
+// CHECK-LABEL: .entry circular(
+// CHECK-NOT: st.local
+// CHECK: ret;
+kernel void circular(global float* x) {
+  x[0] = sin(x[0]) + tan(x[1]) + sincos(x[2], x + 3);
+}
+
 // A vector moves whole only where its alignment is known.
 // CHECK-LABEL: .entry alignment(
 // CHECK-COUNT-4: ld.global.b32

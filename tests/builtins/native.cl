@@ -1,5 +1,7 @@
 // Built-ins become the instructions that the hardware has for them.
 
+// RUN: culvert compile %s --arch sm_90 | FileCheck %s
+
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
 // CHECK-LABEL: .entry packed_halves(

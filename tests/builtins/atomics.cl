@@ -1,5 +1,7 @@
 // Every atomic carries its order and its scope into the PTX.
 
+// RUN: culvert compile %s --arch sm_90 --options -cl-std=CL3.0 | FileCheck %s
+
 // CHECK-LABEL: .entry ordered(
 // CHECK-NOT: fence
 // CHECK: atom.acquire.gpu.add.u32
@@ -25,7 +27,7 @@ kernel void ordered(global atomic_int* x) {
 // CHECK: ld.acquire.cta.b64
 kernel void sequential(global atomic_float* x, local atomic_long* y) {
   atomic_fetch_add(x, 1.0f);
-  atomic_load(y);
+  atomic_load_explicit(y, memory_order_seq_cst, memory_scope_work_group);
 }
 
 // A comparison that may fail with acquire, and succeed with release, needs both.

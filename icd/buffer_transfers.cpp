@@ -1,6 +1,7 @@
 // Reading, writing, copying and filling buffers. A run of bytes is a box of one row.
 
 #include "icd/memory_checks.hpp"
+#include "icd/recordable.hpp"
 #include "lib/runtime/memory/transfer.hpp"
 
 using namespace culvert;
@@ -39,11 +40,11 @@ void enqueue_write(Queue& queue, const Command& command, BufferRegion to, const 
   });
 }
 
-void enqueue_copy(Queue& queue, const Command& command, BufferRegion to, BufferRegion from) {
+void add_copy(const Sink& sink, cl_command_type type, BufferRegion to, BufferRegion from) {
   require(!to.overlaps(from), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-  from.buffer().reserve_for_transfer(queue);
-  to.buffer().reserve_for_transfer(queue);
-  queue.enqueue(command, [to = std::move(to), from = std::move(from)](Submission& submission) {
+  from.buffer().reserve_for_transfer(sink.queue());
+  to.buffer().reserve_for_transfer(sink.queue());
+  sink.add(type, [to = std::move(to), from = std::move(from)](Submission& submission) {
     const cuda::Place source = from.to_read(submission);
     transfer(submission, to.to_write(submission), source, to.region().extent());
   });
@@ -79,16 +80,20 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue_handle, cl_mem buffer, cl_boo
   });
 }
 
+void icd::copy_buffer(const Sink& sink, cl_mem from_handle, cl_mem to_handle, size_t from_offset,
+                      size_t to_offset, size_t size) {
+  Queue& queue = sink.queue();
+  BufferRegion from(queue, from_handle, {from_offset, size, "source"});
+  BufferRegion to(queue, to_handle, {to_offset, size, "destination"});
+  add_copy(sink, CL_COMMAND_COPY_BUFFER, std::move(to), std::move(from));
+}
+
 cl_int clEnqueueCopyBuffer(cl_command_queue queue_handle, cl_mem from_handle, cl_mem to_handle,
                            size_t from_offset, size_t to_offset, size_t size, cl_uint wait_count,
                            const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    Queue& queue = unwrap(queue_handle);
-    BufferRegion from(queue, from_handle, {from_offset, size, "source"});
-    BufferRegion to(queue, to_handle, {to_offset, size, "destination"});
-    enqueue_copy(queue,
-                 checked_command(queue, CL_COMMAND_COPY_BUFFER, wait_count, wait_list, event),
-                 std::move(to), std::move(from));
+    copy_buffer(Enqueuing(queue_handle, wait_count, wait_list, event), from_handle, to_handle,
+                from_offset, to_offset, size);
   });
 }
 
@@ -124,39 +129,49 @@ cl_int clEnqueueWriteBufferRect(cl_command_queue queue_handle, cl_mem buffer, cl
   });
 }
 
+void icd::copy_buffer_rect(const Sink& sink, cl_mem from_handle, cl_mem to_handle,
+                           const size_t* from_origin, const size_t* to_origin, const size_t* region,
+                           size_t from_row_pitch, size_t from_slice_pitch, size_t to_row_pitch,
+                           size_t to_slice_pitch) {
+  Queue& queue = sink.queue();
+  BufferRegion from(queue, from_handle,
+                    checked_box(from_origin, region, from_row_pitch, from_slice_pitch, "source"));
+  BufferRegion to(queue, to_handle,
+                  checked_box(to_origin, region, to_row_pitch, to_slice_pitch, "destination"));
+  require(from_handle != to_handle || from.region().row_pitch() == to.region().row_pitch() ||
+              from.region().slice_pitch() == to.region().slice_pitch(),
+          CL_INVALID_VALUE, "within one buffer, the row or the slice pitches must be equal");
+  add_copy(sink, CL_COMMAND_COPY_BUFFER_RECT, std::move(to), std::move(from));
+}
+
 cl_int clEnqueueCopyBufferRect(cl_command_queue queue_handle, cl_mem from_handle, cl_mem to_handle,
                                const size_t* from_origin, const size_t* to_origin,
                                const size_t* region, size_t from_row_pitch, size_t from_slice_pitch,
                                size_t to_row_pitch, size_t to_slice_pitch, cl_uint wait_count,
                                const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    Queue& queue = unwrap(queue_handle);
-    BufferRegion from(queue, from_handle,
-                      checked_box(from_origin, region, from_row_pitch, from_slice_pitch, "source"));
-    BufferRegion to(queue, to_handle,
-                    checked_box(to_origin, region, to_row_pitch, to_slice_pitch, "destination"));
-    require(from_handle != to_handle || from.region().row_pitch() == to.region().row_pitch() ||
-                from.region().slice_pitch() == to.region().slice_pitch(),
-            CL_INVALID_VALUE, "within one buffer, the row or the slice pitches must be equal");
-    enqueue_copy(queue,
-                 checked_command(queue, CL_COMMAND_COPY_BUFFER_RECT, wait_count, wait_list, event),
-                 std::move(to), std::move(from));
+    copy_buffer_rect(Enqueuing(queue_handle, wait_count, wait_list, event), from_handle, to_handle,
+                     from_origin, to_origin, region, from_row_pitch, from_slice_pitch, to_row_pitch,
+                     to_slice_pitch);
   });
+}
+
+void icd::fill_buffer(const Sink& sink, cl_mem buffer, const void* pattern, size_t pattern_size,
+                      size_t offset, size_t size) {
+  Queue& queue = sink.queue();
+  BufferRegion to(queue, buffer, {offset, size, "buffer"});
+  check_pattern(pattern, pattern_size, offset, size);
+  to.buffer().reserve_for_transfer(queue);
+  sink.add(CL_COMMAND_FILL_BUFFER,
+           [to = std::move(to), size, copy = runtime::Pattern(pattern, pattern_size)](
+               Submission& submission) { fill(submission, to.to_write(submission), size, copy); });
 }
 
 cl_int clEnqueueFillBuffer(cl_command_queue queue_handle, cl_mem buffer, const void* pattern,
                            size_t pattern_size, size_t offset, size_t size, cl_uint wait_count,
                            const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    Queue& queue = unwrap(queue_handle);
-    BufferRegion to(queue, buffer, {offset, size, "buffer"});
-    check_pattern(pattern, pattern_size, offset, size);
-    const Command command =
-        checked_command(queue, CL_COMMAND_FILL_BUFFER, wait_count, wait_list, event);
-    to.buffer().reserve_for_transfer(queue);
-    queue.enqueue(
-        command,
-        [to = std::move(to), size, copy = runtime::Pattern(pattern, pattern_size)](
-            Submission& submission) { fill(submission, to.to_write(submission), size, copy); });
+    fill_buffer(Enqueuing(queue_handle, wait_count, wait_list, event), buffer, pattern,
+                pattern_size, offset, size);
   });
 }

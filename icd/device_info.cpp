@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "icd/command_buffer.hpp"
 #include "icd/device.hpp"
 #include "icd/identity.hpp"
 #include "lib/binary/digest.hpp"
@@ -64,6 +65,21 @@ void describe_nvidia_attributes(const Device& device, cl_device_info name, const
   }
 }
 
+void describe_command_buffers(const Device& device, cl_device_info name, const Info& info) {
+  switch (name) {
+    case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
+      return info.value<cl_bitfield>(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR |
+                                     CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR);
+    case CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR:
+      return info.value<cl_command_queue_properties>(Device::kQueueProperties);
+    case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR:
+      return info.value<cl_command_queue_properties>(0);
+    case CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR:
+      return info.value<cl_bitfield>(runtime::MutableCommand::kAllFields);
+    default: return describe_nvidia_attributes(device, name, info);
+  }
+}
+
 void describe_absent_features(const Device& device, cl_device_info name, const Info& info) {
   switch (name) {
     case CL_DEVICE_BUILT_IN_KERNELS: return info.string("");
@@ -83,7 +99,7 @@ void describe_absent_features(const Device& device, cl_device_info name, const I
     case CL_DEVICE_MAX_PIPE_ARGS:
     case CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS:
     case CL_DEVICE_PIPE_MAX_PACKET_SIZE: return info.value<cl_uint>(0);
-    default: return describe_nvidia_attributes(device, name, info);
+    default: return describe_command_buffers(device, name, info);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "icd/handles.hpp"
+#include "icd/command_buffer.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -18,6 +18,7 @@ void* find_function(const char* name) {
     return Named{text, reinterpret_cast<void*>(function)};
   };
 #define CULVERT_OFFER(function) named(#function, function)
+#define CULVERT_OFFER_PROVISIONAL(result, name, parameters) named(#name, provisional::name),
   const Named functions[] = {
       CULVERT_OFFER(clIcdGetPlatformIDsKHR),
       CULVERT_OFFER(clGetPlatformInfo),
@@ -29,7 +30,8 @@ void* find_function(const char* name) {
       named("clCreateProgramWithILKHR", clCreateProgramWithIL),
       named("clGetKernelSubGroupInfoKHR", clGetKernelSubGroupInfo),
       named("clCreateCommandQueueWithPropertiesKHR", clCreateCommandQueueWithProperties),
-  };
+      CULVERT_COMMAND_BUFFER_FUNCTIONS(CULVERT_OFFER_PROVISIONAL)};
+#undef CULVERT_OFFER_PROVISIONAL
 #undef CULVERT_OFFER
   for (const Named& function : functions) {
     if (name != nullptr && function.name == name) return function.address;

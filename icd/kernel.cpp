@@ -85,7 +85,7 @@ cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue queue_handle, cl_ke
     Queue& queue = unwrap(queue_handle);
     Kernel& kernel = in_context(queue.context(), unwrap(kernel_handle));
     runtime::GroupRules rules = kernel.on(queue.device_index())->rules;
-    kernel.arguments().require_usable();
+    kernel.arguments().require_complete();
     // A required size is the answer even if it does not divide the range.
     if (rules.required[0] != 0) rules.uniform = false;
     const runtime::NdRange range = checked_range({dimensions, offset, global}, rules);

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "icd/memory_checks.hpp"
+#include "icd/recordable.hpp"
 #include "lib/runtime/memory/transfer.hpp"
 #include "lib/runtime/threads.hpp"
 
@@ -67,32 +68,42 @@ cl_int clEnqueueSVMFree(cl_command_queue queue_handle, cl_uint count, void* list
   });
 }
 
+void icd::copy_shared(const Sink& sink, void* to_pointer, const void* from_pointer, size_t size) {
+  Queue& queue = sink.queue();
+  const cuda::Place to = checked_place(queue.context(), to_pointer, size);
+  const cuda::Place from = checked_place(queue.context(), from_pointer, size);
+  require(!runtime::Range{to.address, size}.overlaps({from.address, size}), CL_MEM_COPY_OVERLAP,
+          "the source and the destination overlap");
+  sink.add(CL_COMMAND_SVM_MEMCPY,
+           [=](Submission& submission) { transfer(submission, to, from, {size}); });
+}
+
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue_handle, cl_bool blocking, void* to_pointer,
                           const void* from_pointer, size_t size, cl_uint wait_count,
                           const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    Queue& queue = unwrap(queue_handle);
-    const cuda::Place to = checked_place(queue.context(), to_pointer, size);
-    const cuda::Place from = checked_place(queue.context(), from_pointer, size);
-    require(!runtime::Range{to.address, size}.overlaps({from.address, size}), CL_MEM_COPY_OVERLAP,
-            "the source and the destination overlap");
-    queue.enqueue(
-        checked_command(queue, CL_COMMAND_SVM_MEMCPY, wait_count, wait_list, event, blocking),
-        [=](Submission& submission) { transfer(submission, to, from, {size}); });
+    copy_shared(Enqueuing(queue_handle, wait_count, wait_list, event, blocking), to_pointer,
+                from_pointer, size);
   });
+}
+
+void icd::fill_shared(const Sink& sink, void* pointer, const void* pattern, size_t pattern_size,
+                      size_t size) {
+  Queue& queue = sink.queue();
+  const cuda::Place to = checked_place(queue.context(), pointer, size);
+  check_pattern(pattern, pattern_size, to.address, size);
+  sink.add(CL_COMMAND_SVM_MEMFILL,
+           [=, copy = runtime::Pattern(pattern, pattern_size)](Submission& submission) {
+             fill(submission, to, size, copy);
+           });
 }
 
 cl_int clEnqueueSVMMemFill(cl_command_queue queue_handle, void* pointer, const void* pattern,
                            size_t pattern_size, size_t size, cl_uint wait_count,
                            const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    Queue& queue = unwrap(queue_handle);
-    const cuda::Place to = checked_place(queue.context(), pointer, size);
-    check_pattern(pattern, pattern_size, to.address, size);
-    queue.enqueue(checked_command(queue, CL_COMMAND_SVM_MEMFILL, wait_count, wait_list, event),
-                  [=, copy = runtime::Pattern(pattern, pattern_size)](Submission& submission) {
-                    fill(submission, to, size, copy);
-                  });
+    fill_shared(Enqueuing(queue_handle, wait_count, wait_list, event), pointer, pattern,
+                pattern_size, size);
   });
 }
 

@@ -9,6 +9,8 @@ using enum Feature::Kind;
 
 constexpr Feature kFeatures[] = {
     {"cl_khr_icd", api_extension},
+    {"cl_khr_command_buffer", api_extension, 0, 9, 8},
+    {"cl_khr_command_buffer_mutable_dispatch", api_extension, 0, 9, 5},
     {"cl_khr_create_command_queue", api_extension},
     {"cl_khr_device_uuid", api_extension},
     {"cl_khr_extended_versioning", api_extension},

@@ -44,11 +44,9 @@ bool uses_dynamic_shared_memory(const binary::Kernel& kernel) {
 
 void Function::launch(Stream& stream, const Shape& grid, const Shape& block,
                       std::uint32_t shared_bytes, std::span<std::byte> parameters) const {
-  std::size_t size = parameters.size();
-  void* packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, parameters.data(), CU_LAUNCH_PARAM_BUFFER_SIZE,
-                    &size, CU_LAUNCH_PARAM_END};
+  PackedParameters packed(parameters);
   driver().cuLaunchKernel(handle_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                          shared_bytes, stream.handle(), nullptr, size > 0 ? packed : nullptr);
+                          shared_bytes, stream.handle(), nullptr, packed.extra());
 }
 
 std::uint32_t Function::occupancy_percent(const Device& device, std::uint32_t block_threads,

@@ -11,6 +11,23 @@
 
 namespace culvert::cuda {
 
+/// A parameter block in the form that launches and graph nodes take.
+class PackedParameters {
+ public:
+  explicit PackedParameters(std::span<std::byte> block) noexcept
+      : size_(block.size()),
+        list_{CU_LAUNCH_PARAM_BUFFER_POINTER, block.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &size_,
+              CU_LAUNCH_PARAM_END} {}
+  PackedParameters(const PackedParameters&) = delete;
+  PackedParameters& operator=(const PackedParameters&) = delete;
+
+  void** extra() noexcept { return size_ > 0 ? list_ : nullptr; }
+
+ private:
+  std::size_t size_;
+  void* list_[5];
+};
+
 /// A kernel of a Module, valid for as long as that lives.
 class Function {
  public:

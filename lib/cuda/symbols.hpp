@@ -72,5 +72,14 @@
   X(cuFuncGetAttribute, 2020, "") \
   X(cuFuncSetAttribute, 9000, "") \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, "") \
-  X(cuLaunchKernel, 4000, "")
+  X(cuLaunchKernel, 4000, "") \
+  \
+  X(cuGraphCreate, 10000, "") \
+  X(cuGraphDestroy, 10000, "") \
+  X(cuGraphAddEmptyNode, 10000, "") \
+  X(cuGraphAddKernelNode, 12000, "_v2") \
+  X(cuGraphInstantiateWithFlags, 11040, "") \
+  X(cuGraphExecKernelNodeSetParams, 12000, "_v2") \
+  X(cuGraphExecDestroy, 10000, "") \
+  X(cuGraphLaunch, 10000, "")
 // clang-format on

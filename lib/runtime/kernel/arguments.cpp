@@ -67,11 +67,15 @@ void Arguments::set_indirect(std::span<const Memory::Weak> buffers) {
   for (const Memory::Weak& buffer : buffers) reached_.push_back({kIndirect, buffer});
 }
 
-void Arguments::require_usable() const {
+void Arguments::require_complete() const {
+  if (complete()) return;
+  const auto unset = std::ranges::find(slots_, false, &Slot::set);
+  fail(CL_INVALID_KERNEL_ARGS, "{} is not set", describe(unset - slots_.begin()));
+}
+
+void Arguments::require_present() const {
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     const Slot& slot = slots_[index];
-    if (!slot.set) [[unlikely]]
-      fail(CL_INVALID_KERNEL_ARGS, "{} is not set", describe(index));
     if (slot.presence && slot.presence->gone()) [[unlikely]] {
       fail(CL_INVALID_KERNEL_ARGS, "{} is a memory object that has been released", describe(index));
     }

@@ -33,8 +33,9 @@ class Arguments {
   void set_indirect(std::span<const Memory::Weak> buffers);
 
   bool complete() const noexcept { return unset_ == 0; }
-  /// Fails unless every argument is set, and to nothing that has since been destroyed.
-  void require_usable() const;
+  void require_complete() const;
+  /// Fails if an argument is a memory object that has since been destroyed.
+  void require_present() const;
 
   /// Calls `visit(memory, access)` for each memory object, with what `kernel` may do to it.
   template <typename Visit>

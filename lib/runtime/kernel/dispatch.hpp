@@ -12,7 +12,8 @@
 
 namespace culvert::runtime {
 
-/// Fails unless the arguments are usable and fit the device, and makes room there for their memory.
+/// Fails unless the arguments that are set still exist and fit the device, and makes room there for
+/// their memory.
 void prepare_arguments(Queue& queue, const LoadedKernel& kernel, const Arguments& arguments);
 
 void enqueue_kernel(Queue& queue, const Command& command,

@@ -21,6 +21,18 @@ bool fits_in_scratch(const Submission& submission, const cuda::Extent& extent) {
          submission.gpu().pinned_memory().cached_bytes() < kMostScratchInFlight;
 }
 
+/// Writes pinned memory from the stream: `produce(place)` fills device memory, which is copied out.
+template <typename Produce>
+void write_through_device(Submission& submission, const cuda::Place& to, const cuda::Extent& extent,
+                          const Produce& produce) {
+  cuda::Stream& stream = submission.stream();
+  cuda::Block block = submission.gpu().device_memory().acquire(extent.volume(), &stream);
+  block.use_in(stream);
+  const cuda::Place middle = cuda::Place{Kind::device, block.address()}.packed(extent);
+  produce(middle);
+  cuda::copy(stream, to, middle, extent);
+}
+
 }  // namespace
 
 void transfer(Submission& submission, const cuda::Place& to, const cuda::Place& from,
@@ -29,6 +41,11 @@ void transfer(Submission& submission, const cuda::Place& to, const cuda::Place& 
   if (submission.observer != nullptr) submission.observer->note_bytes(extent.volume());
   // CUDA would wait for the stream to do this one.
   if (to.on_host() && from.on_host()) {
+    if (submission.keeps_transfers_in_stream()) {
+      return write_through_device(submission, to, extent, [&](const cuda::Place& middle) {
+        cuda::copy(submission.stream(), middle, from, extent);
+      });
+    }
     return submission.then([=] { cuda::copy_on_host(to, from, extent); });
   }
   if (to.kind != Kind::pageable && from.kind != Kind::pageable) {
@@ -57,7 +74,13 @@ Pattern::Pattern(const void* bytes, std::size_t size) noexcept : size_(size) {
 
 void fill(Submission& submission, const cuda::Place& to, std::size_t size, const Pattern& pattern) {
   if (submission.observer != nullptr) submission.observer->note_bytes(size);
-  if (!to.on_host()) return cuda::fill(submission.stream(), to.address, size, pattern.bytes());
+  const auto fill_on_device = [&](const cuda::Place& place) {
+    cuda::fill(submission.stream(), place.address, size, pattern.bytes());
+  };
+  if (!to.on_host()) return fill_on_device(to);
+  if (submission.keeps_transfers_in_stream() && size > 0) {
+    return write_through_device(submission, to, {size}, fill_on_device);
+  }
   submission.then([=] { cuda::fill_on_host(to.host_pointer(), size, pattern.bytes()); });
 }
 

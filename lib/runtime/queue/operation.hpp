@@ -47,6 +47,10 @@ class Submission {
   /// operation outlives its steps but is moved, so they must not point into it.
   void then(Step step) { steps_.push_back(std::move(step)); }
 
+  /// For a command of several parts: a transfer that a step finished would come after later parts.
+  void keep_transfers_in_stream() noexcept { transfers_in_stream_ = true; }
+  bool keeps_transfers_in_stream() const noexcept { return transfers_in_stream_; }
+
   Scratch scratch(std::size_t size);
 
   /// Marks the start for profiling. Called again, it leaves out what was issued in between.
@@ -63,6 +67,7 @@ class Submission {
   std::size_t device_index_;
   Lane& lane_;
   cuda::Timing timing_;
+  bool transfers_in_stream_ = false;
   std::vector<Step> steps_;
   Ref<cuda::Fence> start_;
 };

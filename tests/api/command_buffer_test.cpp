@@ -1,0 +1,218 @@
+// Recording commands once and replaying them.
+
+#include "tests/support/fixture.hpp"
+
+// After our own headers, which select the version of OpenCL.
+#include "culvert/cl_command_buffer.h"
+
+namespace culvert::test {
+namespace {
+
+using testing::ElementsAre;
+
+const culvert_command_buffer_functions& khr() {
+  static const auto functions = culvert_find_command_buffer_functions(platform());
+  return functions;
+}
+
+}  // namespace
+
+template <>
+cl_int release(cl_command_buffer_khr handle) {
+  return khr().clReleaseCommandBufferKHR(handle);
+}
+
+namespace {
+
+class CommandBuffers : public ApiTest {
+ protected:
+  void begin(cl_command_queue target) {
+    const cl_command_buffer_properties_khr properties[] = {CL_COMMAND_BUFFER_FLAGS_KHR,
+                                                           CL_COMMAND_BUFFER_MUTABLE_KHR, 0};
+    buffer = create(khr().clCreateCommandBufferKHR, 1, &target, properties);
+  }
+
+  /// Appends a decimal digit to each value, so that the result shows the order of the commands.
+  cl_kernel append() {
+    if (append_ == nullptr) {
+      append_ = build_kernel(R"(
+        kernel void append(global int* values, int digit) {
+          if (get_global_id(1) + 1 != get_global_size(1)) return;
+          values[get_global_id(0)] = values[get_global_id(0)] * 10 + digit;
+        })");
+    }
+    return append_;
+  }
+
+  cl_mutable_command_khr record(cl_kernel kernel,
+                                const std::vector<cl_sync_point_khr>& waits = {}) {
+    const std::size_t one[] = {1, 1};
+    cl_mutable_command_khr command = nullptr;
+    check(khr().clCommandNDRangeKernelKHR(buffer, nullptr, nullptr, kernel, 2, nullptr, one, one,
+                                          waits.size(), waits.empty() ? nullptr : waits.data(),
+                                          &last, &command));
+    return command;
+  }
+
+  cl_mutable_command_khr record_append(cl_mem values, cl_int digit,
+                                       const std::vector<cl_sync_point_khr>& waits = {}) {
+    set_arguments(append(), values, digit);
+    return record(append(), waits);
+  }
+
+  void record_copy(cl_mem from, cl_mem to) {
+    check(khr().clCommandCopyBufferKHR(buffer, nullptr, nullptr, from, to, 0, 0, sizeof(cl_int), 0,
+                                       nullptr, &last, nullptr));
+  }
+
+  cl_int update(const std::vector<culvert_mutable_dispatch_config>& configs) {
+    const std::vector<cl_uint> types(configs.size(), CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR);
+    std::vector<const void*> pointers(configs.size());
+    std::ranges::transform(configs, pointers.begin(), [](const auto& config) { return &config; });
+    return khr().clUpdateMutableCommandsKHR(buffer, configs.size(), types.data(), pointers.data());
+  }
+
+  cl_int set_digit(cl_mutable_command_khr command, cl_int digit) {
+    const cl_mutable_dispatch_arg_khr argument{1, sizeof digit, &digit};
+    return update({{.command = command, .num_args = 1, .arg_list = &argument}});
+  }
+
+  void finalize() { check(khr().clFinalizeCommandBufferKHR(buffer)); }
+  cl_int replay(cl_event* event = nullptr) {
+    return khr().clEnqueueCommandBufferKHR(0, nullptr, buffer, 0, nullptr, event);
+  }
+  cl_uint state() {
+    return info<cl_uint>(khr().clGetCommandBufferInfoKHR, buffer, CL_COMMAND_BUFFER_STATE_KHR);
+  }
+
+  Owned<cl_command_buffer_khr> buffer;
+  cl_sync_point_khr last = 0;
+
+ private:
+  Kernel append_;
+};
+
+TEST_F(CommandBuffers, KeepKernelsAndTransfersInOrderEveryTime) {
+  // Pinned buffers that no kernel touches are copied and filled on the host when enqueued singly.
+  const Memory values = buffer_of<cl_int>({0});
+  const Memory first = make_buffer(sizeof(cl_int), CL_MEM_ALLOC_HOST_PTR);
+  const Memory second = make_buffer(sizeof(cl_int), CL_MEM_ALLOC_HOST_PTR);
+  begin(queue());
+  const cl_int seven = 7;
+  ASSERT_OK(khr().clCommandFillBufferKHR(buffer, nullptr, nullptr, first, &seven, sizeof seven, 0,
+                                         sizeof seven, 0, nullptr, nullptr, nullptr));
+  record_copy(first, second);
+  record_copy(second, values);
+  for (const cl_int digit : {1, 2, 3}) record_append(values, digit);
+  record_copy(values, first);
+  record_append(values, 4);
+  finalize();
+  for (int round = 0; round < 2; ++round) {
+    ASSERT_OK(replay());
+    EXPECT_THAT(read<cl_int>(first), ElementsAre(7123));
+    EXPECT_THAT(read<cl_int>(values), ElementsAre(71234));
+  }
+}
+
+TEST_F(CommandBuffers, FollowSyncPointsAndBarriersOutOfOrder) {
+  const Memory left = buffer_of<cl_int>({0});
+  const Memory right = buffer_of<cl_int>({0});
+  begin(make_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
+  record_append(left, 1);
+  record_append(left, 2, {last, last});
+  record_append(right, 3);
+  ASSERT_OK(khr().clCommandBarrierWithWaitListKHR(buffer, nullptr, nullptr, 0, nullptr, nullptr,
+                                                  nullptr));
+  record_append(left, 4);
+  record_append(right, 5);
+  finalize();
+  Event done;
+  ASSERT_OK(replay(done.out()));
+  wait_for(done);
+  EXPECT_THAT(read<cl_int>(left), ElementsAre(124));
+  EXPECT_THAT(read<cl_int>(right), ElementsAre(35));
+}
+
+TEST_F(CommandBuffers, SeeWhatTheHostWroteBetweenReplays) {
+  const Memory values = buffer_of<cl_int>({0}, CL_MEM_ALLOC_HOST_PTR);
+  begin(queue());
+  for (const cl_int digit : {1, 2}) record_append(values, digit);
+  finalize();
+  for (const cl_int expected : {0, 1312}) {
+    cl_int code = CL_SUCCESS;
+    auto* mapped = static_cast<cl_int*>(
+        clEnqueueMapBuffer(queue(), values, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, sizeof(cl_int),
+                           0, nullptr, nullptr, &code));
+    ASSERT_OK(code);
+    EXPECT_EQ(std::exchange(*mapped, 13), expected);
+    ASSERT_OK(clEnqueueUnmapMemObject(queue(), values, mapped, 0, nullptr, nullptr));
+    ASSERT_OK(replay());
+  }
+}
+
+TEST_F(CommandBuffers, AreUpdatedOnlyForLaterEnqueues) {
+  const Memory values = buffer_of<cl_int>({0});
+  const Event gate = make_user_event();
+  begin(queue());
+  record_append(values, 1);
+  const auto second = record_append(values, 2);
+  finalize();
+  ASSERT_OK(replay());
+  ASSERT_OK(set_digit(second, 3));
+  ASSERT_OK(khr().clEnqueueCommandBufferKHR(0, nullptr, buffer, 1, gate.list(), nullptr));
+  ASSERT_OK(set_digit(second, 4));
+  ASSERT_OK(replay());
+  buffer.reset();
+  ASSERT_OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  EXPECT_THAT(read<cl_int>(values), ElementsAre(121314));
+}
+
+TEST_F(CommandBuffers, TakeARangeThatNeedsMoreLaunches) {
+  const Memory values = buffer_of<cl_int>({0});
+  begin(queue());
+  const auto first = record_append(values, 1);
+  record_append(values, 2);
+  finalize();
+  ASSERT_OK(replay());
+  for (const std::size_t rows : {65536, 0}) {
+    const std::size_t global[] = {1, rows};
+    ASSERT_OK(update({{.command = first, .global_work_size = global}}));
+    ASSERT_OK(replay());
+  }
+  EXPECT_THAT(read<cl_int>(values), ElementsAre(12122));
+}
+
+TEST_F(CommandBuffers, KeepNoneOfAFailedUpdate) {
+  const Memory values = buffer_of<cl_int>({0});
+  begin(queue());
+  const auto command = record_append(values, 1);
+  EXPECT_CL(set_digit(command, 2), CL_INVALID_OPERATION);
+  finalize();
+  const cl_int digit = 9;
+  const cl_mutable_dispatch_arg_khr good{1, sizeof digit, &digit};
+  const cl_mutable_dispatch_arg_khr bad{1, 1, &digit};
+  EXPECT_CL(update({{.command = command, .num_args = 1, .arg_list = &good},
+                    {.command = command, .num_args = 1, .arg_list = &bad}}),
+            CL_INVALID_ARG_SIZE);
+  ASSERT_OK(replay());
+  EXPECT_THAT(read<cl_int>(values), ElementsAre(1));
+}
+
+TEST_F(CommandBuffers, BecomeExecutableOnceEveryArgumentIsSet) {
+  const Memory values = buffer_of<cl_int>({0});
+  begin(queue());
+  set_arguments(append(), values);
+  const auto command = record(append());
+  EXPECT_EQ(state(), CL_COMMAND_BUFFER_STATE_RECORDING_KHR);
+  EXPECT_CL(replay(), CL_INVALID_OPERATION);
+  finalize();
+  EXPECT_EQ(state(), CL_COMMAND_BUFFER_STATE_FINALIZED_KHR);
+  EXPECT_CL(replay(), CL_INVALID_OPERATION);
+  ASSERT_OK(set_digit(command, 6));
+  EXPECT_EQ(state(), CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR);
+  ASSERT_OK(replay());
+  EXPECT_THAT(read<cl_int>(values), ElementsAre(6));
+}
+
+}  // namespace
+}  // namespace culvert::test

@@ -84,7 +84,7 @@ CommandBuffer::KernelState updated(const MutableCommand& command,
   }
   for (const auto& [name, size, value] :
        checked_list(config.num_exec_infos, config.exec_info_list, "execution info")) {
-    check_execution_info(name, size, value);
+    set_execution_info(command.buffer.context(), arguments, name, size, value);
   }
 
   const auto given_or = [](const size_t* given, const size_t* kept) {

@@ -47,6 +47,7 @@ class Symbol<CUresult(CUDAAPI*)(Parameters...)> {
 };
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define CULVERT_DECLARE(name, version, suffix) Symbol<PFN_##name##_v##version> name;
   CULVERT_CUDA_SYMBOLS(CULVERT_DECLARE)
 #undef CULVERT_DECLARE

@@ -97,12 +97,20 @@ BackEnd::~BackEnd() = default;
 
 void BackEnd::run(llvm::Module& module, std::string_view pipeline) {
   llvm::PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.CallGraphProfile = false;
+  tuning.SLPVectorization = tuning.LoopVectorization = false;
+  tuning.LoopInterleaving = tuning.CallGraphProfile = false;
   llvm::PassBuilder builder(machine_.get(), tuning);
   builder.registerPipelineParsingCallback(
       [](llvm::StringRef name, llvm::FunctionPassManager& manager, auto) {
         if (name != "culvert-hint-unrolling") return false;
         manager.addPass(HintUnrolling());
+        return true;
+      });
+  // default<O3> would turn the vectorisers back on. They gain nothing here, and can take minutes.
+  builder.registerPipelineParsingCallback(
+      [&](llvm::StringRef name, llvm::ModulePassManager& manager, auto) {
+        if (name != "scalar-O3") return false;
+        manager.addPass(builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3));
         return true;
       });
 

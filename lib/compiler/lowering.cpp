@@ -20,7 +20,7 @@ constexpr std::string_view kTidy = "globaldce,function(sroa,early-cse,simplifycf
 constexpr std::string_view kOptimize =
     "function(scalarizer<min-bits=32>,instcombine<no-verify-fixpoint>,"
     "loop-simplify,lcssa,loop(loop-rotate),culvert-hint-unrolling),"
-    "default<O3>,function(infer-address-spaces)";
+    "scalar-O3,function(infer-address-spaces,infer-alignment)";
 
 /// Constructors are run at build time even when nothing is optimised.
 constexpr std::string_view kLeastOptimization = "globalopt,function(infer-address-spaces)";

@@ -48,3 +48,9 @@ kernel void schedule(global uint* data) {
 kernel void unaligned(global uchar* bytes) {
   vstore16(vload16(0, bytes + 33), 0, bytes);
 }
+
+// CHECK-LABEL: .entry through_generic(
+// CHECK: st.global.v4.b32
+kernel void through_generic(global float4* out, float x) {
+  vstore4((float4)(x, 1, 2, 3), 0, (float*)out);
+}

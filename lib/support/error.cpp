@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "culvert/cl_command_buffer.h"
+
 namespace culvert {
 
 void throw_error(cl_int code, fmt::string_view format, fmt::format_args arguments) {
@@ -89,6 +91,10 @@ std::string_view error_name(cl_int code) noexcept {
     CULVERT_NAME(CL_INVALID_DEVICE_QUEUE);
     CULVERT_NAME(CL_INVALID_SPEC_ID);
     CULVERT_NAME(CL_MAX_SIZE_RESTRICTION_EXCEEDED);
+    CULVERT_NAME(CL_INVALID_COMMAND_BUFFER_KHR);
+    CULVERT_NAME(CL_INVALID_SYNC_POINT_WAIT_LIST_KHR);
+    CULVERT_NAME(CL_INCOMPATIBLE_COMMAND_QUEUE_KHR);
+    CULVERT_NAME(CL_INVALID_MUTABLE_COMMAND_KHR);
     default: return "an extension's error";
   }
 #undef CULVERT_NAME

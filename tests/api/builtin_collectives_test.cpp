@@ -162,6 +162,17 @@ TEST_F(Atomics, TakeEveryOrderAndScopeAtRunTime) {
   EXPECT_THAT(read<cl_long>(counters), ElementsAre(200, -99, 300));
 }
 
+TEST_F(Atomics, KeepDenormals) {
+  const Kernel kernel = build_kernel(R"(
+    kernel void count(global atomic_float* sum) {
+      atomic_fetch_add_explicit(sum, get_global_id(0) % 2 * 0x1p-149f, memory_order_relaxed);
+    })",
+                                     "-cl-std=CL3.0");
+  const Memory sum = buffer_of(std::vector<cl_uint>{3});
+  run(kernel, 40, sum);
+  EXPECT_THAT(read<cl_uint>(sum), ElementsAre(23));
+}
+
 TEST_F(Atomics, WorkOnFloatingPoint) {
   const Kernel kernel = build_kernel(R"(
     #pragma OPENCL EXTENSION cl_khr_fp16 : enable

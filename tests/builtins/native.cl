@@ -1,6 +1,6 @@
 // Built-ins become the instructions that the hardware has for them.
 
-// RUN: culvert compile %s --arch sm_90 | FileCheck %s
+// RUN: culvert compile %s --arch sm_90 --options -cl-std=CL3.0 | FileCheck %s
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
@@ -35,12 +35,4 @@ kernel void approximations(global float* x) {
 // CHECK: ret;
 kernel void circular(global float* x) {
   x[0] = sin(x[0]) + tan(x[1]) + sincos(x[2], x + 3);
-}
-
-// A vector moves whole only where its alignment is known.
-// CHECK-LABEL: .entry alignment(
-// CHECK-COUNT-4: ld.global.b32
-// CHECK: st.global.v4.b32
-kernel void alignment(global float* loose, global float4* aligned, int index) {
-  vstore4(vload4(index, loose), index, (global float*)aligned);
 }

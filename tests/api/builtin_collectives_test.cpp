@@ -60,6 +60,7 @@ TEST_F(Collectives, SubGroupsAreWarps) {
       "get_enqueued_num_sub_groups() == get_num_sub_groups()",
       "sub_group_all(i < end) == 1 && sub_group_any(i == end - 1) == 1",
       "sub_group_broadcast((double2)(x), end - begin - 1).y == in(end - 1)",
+      "sub_group_ballot_find_msb((uint4)(~0U)) == 31",
       "sub_group_reduce_add(x) == SUM(begin, end)",
       "sub_group_reduce_add((float)x) == SUM(begin, end)",
       "sub_group_reduce_min((char)x) == FOLD(min, 99, begin, end, true)",

@@ -9,6 +9,8 @@ culvert_self_contained(culvert_api_tests)
 # The tests find their data beside themselves, so that a build can be moved to a machine with a GPU.
 file(GLOB binaries CONFIGURE_DEPENDS binaries/*)
 file(COPY ${binaries} DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/test-binaries)
+add_subdirectory(spirv)
+add_dependencies(culvert_api_tests culvert_test_modules)
 
 set(cache CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 set(shards 4)

@@ -121,6 +121,10 @@ Module as_validated(Words module) {
     const Instruction instruction = Instruction::decode(words);
     const spv::Op opcode = instruction.opcode;
     if (opcode == OpTypeInt && instruction[0] == 32) word_types.insert(instruction.result);
+    // Those releases take the clock to imply Shader, whose rules few kernels obey.
+    if (opcode == OpCapability &&
+        instruction.as<spv::Capability>(0) == spv::Capability::ShaderClockKHR)
+      continue;
     if (opcode == OpConstantNull && word_types.contains(instruction.type)) {
       append(copy, OpConstant, {instruction.type, instruction.result, 0});
     } else if (opcode == OpReadClockKHR ||

@@ -1,0 +1,72 @@
+// What differs between OpenCL 3.0 and 3.1 must agree with the version that the device reports.
+
+#include <cstring>
+
+#include "tests/support/fixture.hpp"
+
+// After our own header, which selects the versions that it declares.
+#include <CL/cl_icd.h>
+
+namespace culvert::test {
+namespace {
+
+using testing::ElementsAre;
+
+class Version : public ApiTest {
+ protected:
+  static int minor_version() {
+    return CL_VERSION_MINOR(device_info<cl_version>(CL_DEVICE_NUMERIC_VERSION));
+  }
+
+  cl_int value_of(const std::string& expression, const std::string& options) {
+    const Memory out = make_buffer(4);
+    run(build_kernel("kernel void k(global int* out) { *out = " + expression + "; }", options), 1,
+        out);
+    return read<cl_int>(out)[0];
+  }
+};
+
+TEST_F(Version, DecidesTheNewestLanguage) {
+  const auto all = device_info<std::vector<cl_name_version>>(CL_DEVICE_OPENCL_C_ALL_VERSIONS);
+  EXPECT_EQ(all.back().version, device_info<cl_version>(CL_DEVICE_NUMERIC_VERSION));
+  EXPECT_EQ(value_of("__OPENCL_VERSION__", ""), 300 + (10 * minor_version()));
+  if (minor_version() == 0) {
+    EXPECT_CL(
+        clBuildProgram(make_program("int f();"), 0, nullptr, "-cl-std=CL3.1", nullptr, nullptr),
+        CL_INVALID_BUILD_OPTIONS);
+  } else {
+    EXPECT_EQ(value_of("__OPENCL_C_VERSION__ + CL_VERSION_3_1", "-cl-std=CL3.1"), 620);
+  }
+}
+
+TEST_F(Version, DecidesWhetherALocalArgumentMayBeEmpty) {
+  const Kernel kernel = build_kernel("kernel void k(local int* unused) {}");
+  ASSERT_CL(clSetKernelArg(kernel, 0, 0, nullptr),
+            minor_version() == 0 ? CL_INVALID_ARG_SIZE : CL_SUCCESS);
+  if (minor_version() > 0) wait_for(launch(kernel, 1));
+}
+
+TEST_F(Version, OfCxxIsTheOneReported) {
+  const auto version = device_info<cl_version>(CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT);
+  EXPECT_EQ(value_of("__OPENCL_CPP_VERSION__", "-cl-std=CLC++"),
+            static_cast<cl_int>(CL_VERSION_MAJOR(version) * 100));
+}
+
+TEST_F(Version, HasTheDispatchSlotOfOpenCl31) {
+  // A loader finds the slot by its position, after the last one of OpenCL 3.0.
+  const Kernel kernel =
+      build_kernel("kernel __attribute__((reqd_work_group_size(4, 2, 1))) void k() {}");
+  const auto* table = *reinterpret_cast<const cl_icd_dispatch* const*>(kernel.get());
+  decltype(&clGetKernelSuggestedLocalWorkSizeKHR) suggest = nullptr;
+  std::memcpy(static_cast<void*>(&suggest),
+              reinterpret_cast<const char*>(table) +
+                  offsetof(cl_icd_dispatch, clSetContextDestructorCallback) + sizeof(void*),
+              sizeof suggest);
+  const std::array<size_t, 2> global = {64, 64};
+  std::array<size_t, 2> local{};
+  ASSERT_OK(suggest(queue(), kernel, 2, nullptr, global.data(), local.data()));
+  EXPECT_THAT(local, ElementsAre(4, 2));
+}
+
+}  // namespace
+}  // namespace culvert::test

@@ -105,7 +105,8 @@ void describe_absent_features(const Device& device, cl_device_info name, const I
 
 void describe_images(const Device& device, cl_device_info name, const Info& info) {
   const auto largest = [&](cl_mem_object_type type, size_t axis) {
-    info.value<size_t>(runtime::ImageType::find(type)->largest(device.hardware())[axis]);
+    const size_t side = runtime::ImageType::find(type)->largest(device.hardware())[axis];
+    info.value<size_t>(std::min<size_t>(side, device.max_allocation_bytes()));
   };
   const auto arguments = [&](size_t required) {
     const size_t room = device.max_parameter_bytes() / sizeof(binary::ImageDescriptor);

@@ -19,12 +19,12 @@ constexpr StringLiteral kQuestion = "__culvert_images_are_plain";
 constexpr unsigned kMostInstructions = 30'000;
 
 Value* all_images_plain(IRBuilder<>& builder, Function& entry, const binary::Kernel& kernel) {
-  Value* all = builder.getInt8(1);
+  Value* all = builder.getInt32(1);
   for (auto [parameter, described] : zip(entry.args(), kernel.arguments)) {
     if (described.kind != binary::ArgumentKind::image) continue;
     Value* flag = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), &parameter,
                                                      offsetof(binary::ImageDescriptor, plain));
-    all = builder.CreateAnd(all, builder.CreateLoad(builder.getInt8Ty(), flag));
+    all = builder.CreateAnd(all, builder.CreateLoad(builder.getInt32Ty(), flag));
   }
   return builder.CreateIsNotNull(all);
 }

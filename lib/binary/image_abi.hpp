@@ -49,16 +49,18 @@ struct ImageDescriptor {
   unsigned width;
   unsigned height;
   unsigned depth;  ///< Or the number of layers.
+
+  // An instruction can take a whole word from the constant bank, but must load anything smaller.
+
+  /// 1 if the hardware alone does what this argument's access needs: see specialize_images.
+  unsigned plain;
+  unsigned channels;
+  unsigned read_swizzle;  ///< From the stored channels to RGBA.
+  unsigned short write_swizzle;
+  ChannelKind kind;
+  unsigned char channel_bytes;
   unsigned short channel_order;
   unsigned short channel_type;
-
-  /// Whether the hardware alone does what this argument's access needs: see specialize_images.
-  bool plain;
-  ChannelKind kind;
-  unsigned char channels;
-  unsigned char channel_bytes;
-  unsigned short read_swizzle;   ///< From the stored channels to RGBA.
-  unsigned short write_swizzle;  ///< From RGBA to the stored channels.
 };
 
 }  // namespace culvert::binary

@@ -4,6 +4,7 @@
 
 #include "lib/cuda/copy.hpp"
 #include "lib/runtime/memory/map_area.hpp"
+#include "lib/runtime/trace/trace.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -73,6 +74,7 @@ void Image::fill(Submission& submission, const Box& box, const Pattern& texel) {
   if (to.kind != cuda::Place::Kind::array && (all.rows == 1 || to.row_pitch == all.bytes)) {
     return runtime::fill(submission, to, all.volume(), texel);
   }
+  if (submission.observer != nullptr) submission.observer->note_bytes(all.volume());
   // CUDA cannot fill an array, but it can copy to one.
   cuda::Extent tile{all.bytes, std::min(all.rows, kLargestTile / all.bytes)};
   tile.slices = std::min(all.slices, kLargestTile / tile.volume());

@@ -21,7 +21,7 @@ enum SamplerFlag : unsigned {
 /// CUDA binds a sampler to an image when a texture is made, so an image has a slot for each sampler
 /// that behaves differently: two filters, by four addressing modes with normalised coordinates and
 /// two without.
-enum : unsigned { kTextureSlots = 12 };
+enum : unsigned { kTextureSlots = 12, kLinearSlotBits = 0xAAA };
 
 /// Slot 0 also serves reads without a sampler. Where the spec leaves a read outside the image
 /// undefined, it clamps to the edge.
@@ -55,8 +55,10 @@ struct ImageDescriptor {
   /// 1 if the hardware alone does what this argument's access needs: see specialize_images.
   unsigned plain;
   unsigned channels;
-  unsigned read_swizzle;  ///< From the stored channels to RGBA.
-  unsigned short write_swizzle;
+
+  unsigned short read_swizzle;   ///< From the stored channels to RGBA.
+  unsigned short write_swizzle;  ///< From RGBA to the stored channels.
+  bool software_filter;          ///< The textures of linear samplers take the nearest texel.
   ChannelKind kind;
   unsigned char channel_bytes;
   unsigned short channel_order;

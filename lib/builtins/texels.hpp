@@ -6,8 +6,9 @@
 #include "lib/binary/image_abi.hpp"
 #include "lib/builtins/conversion.hpp"
 
-using culvert::binary::ChannelKind;
-using Image = const __generic culvert::binary::ImageDescriptor&;
+namespace binary = culvert::binary;
+using binary::ChannelKind;
+using Image = const __generic binary::ImageDescriptor&;
 
 /// Both are worked out first. Nested conditionals become branches, and reads cannot overlap those.
 template <typename T>
@@ -25,7 +26,7 @@ inline Vector<T, 4> swizzled(Vector<T, 4> operand, uint swizzle) {
     const T low = selected<T>(odd, operand.y, operand.x);
     const T high = selected<T>(odd, operand.w, operand.z);
     const T stored = selected<T>(source & 2, high, low);
-    result[lane] = selected<T>(source & culvert::binary::kSwizzleZero, T(odd), stored);
+    result[lane] = selected<T>(source & binary::kSwizzleZero, T(odd), stored);
   }
   return result;
 }

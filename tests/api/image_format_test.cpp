@@ -39,15 +39,15 @@ Range all_of(const Shape& shape) {
   return {shape.size[0], shape.size[1], shape.size[2]};
 }
 
-/// Colours that saturate or round in every type, and are never halfway between two values.
+/// Colours that saturate or round in every type, and lie well away from halfway between two values.
 std::vector<Color> awkward_colors(Reading reading, std::size_t count) {
   std::vector<double> values = {0,   1,     100,   127,   128,   255,
                                 256, 32767, 32768, 65535, 65536, INT32_MAX};
   if (reading == Reading::uints) values.push_back(UINT32_MAX);
   if (reading == Reading::ints) values.insert(values.end(), {-1, -128, -129, -32769, INT32_MIN});
   if (reading == Reading::floats) {
-    values = {0,   1,  -1,   0.25, -0.25, 0.2,      0.8,    0.999,
-              1.5, -7, 1e-3, 1e-6, 70000, INFINITY, -1.0007};
+    values = {0,   1,  -1,     0.25, -0.25, 0.2,      0.8,    0.999,
+              1.5, -7, 1.1e-3, 1e-6, 70000, INFINITY, -1.0007};
   }
   std::vector<Color> colors(count);
   for (std::size_t index = 0; index < count; ++index) {
@@ -180,7 +180,7 @@ TEST_P(EveryImageFormat, StoresNanAsZeroIfItIsNormalized) {
   }
 }
 
-TEST_F(ImageFormats, AreFilledAsAKernelWouldWriteThem) {
+TEST_F(ImageFormats, AreFilledWithRoundingAndSaturation) {
   for (const Format& format : formats(CL_MEM_READ_ONLY)) {
     const Shape row{kPlane.type, {17, 1, 1}};
     const Memory image = make_image(row, format, {}, CL_MEM_READ_ONLY);

@@ -82,6 +82,12 @@ double sample_at(const std::vector<float>& values, const Shape& shape, const Mod
   return sum;
 }
 
+/// What an image's first channel holds, and how far from the spec's a sample of it may be.
+struct Reference {
+  std::vector<float> values;
+  double tolerance = 0;
+};
+
 class ImageSampling : public ImageTest {
  protected:
   static std::vector<float> distinct_values(const Shape& shape) {
@@ -94,7 +100,7 @@ class ImageSampling : public ImageTest {
 
   /// `sample` takes the image, a sampler, points and results. Reports the first wrong result.
   void expect_samples(cl_kernel sample, cl_mem image, const Shape& shape, const Mode& mode,
-                      const std::vector<cl_float4>& points) {
+                      const std::vector<cl_float4>& points, const Reference& reference) {
     std::vector<cl_float4> given = points;
     for (std::size_t axis = 0; mode.normalized && axis < sampled_axes(shape); ++axis) {
       for (cl_float4& point : given) point.s[axis] /= static_cast<float>(shape.size[axis]);
@@ -103,14 +109,19 @@ class ImageSampling : public ImageTest {
     run(sample, points.size(), image, make_sampler(mode.normalized, mode.addressing, mode.filter),
         buffer_of(given), results);
     const std::vector<float> actual = read<float>(results);
-    const std::vector<float> values = distinct_values(shape);
-    // The hardware's weights have eight bits.
-    const double tolerance = mode.filter == CL_FILTER_LINEAR ? 200.0 / 128 : 0;
     for (std::size_t index = 0; index < points.size(); ++index) {
-      ASSERT_NEAR(actual[index], sample_at(values, shape, mode, points[index]), tolerance)
+      ASSERT_NEAR(actual[index], sample_at(reference.values, shape, mode, points[index]),
+                  reference.tolerance)
           << fmt::format("{} at {}; normalized {}, addressing {:#x}, filter {:#x}", shape.name(),
                          points[index].s, mode.normalized, mode.addressing, mode.filter);
     }
+  }
+
+  /// For an image of distinct_values. The hardware's weights have eight bits.
+  void expect_samples(cl_kernel sample, cl_mem image, const Shape& shape, const Mode& mode,
+                      const std::vector<cl_float4>& points) {
+    expect_samples(sample, image, shape, mode, points,
+                   {distinct_values(shape), mode.filter == CL_FILTER_LINEAR ? 200.0 / 128 : 0});
   }
 
   Kernel sampling_kernel(const Shape& shape, const char* coordinates = "") {
@@ -194,6 +205,24 @@ TEST_F(ImageSampling, WorksOverAnySubBufferAndSeesItChange) {
     write(part, distinct_values(shape));
     for (const Mode& mode : every_mode()) {
       expect_samples(sample, image, shape, mode, scattered(shape, 0.25F));
+    }
+  }
+}
+
+TEST_F(ImageSampling, FiltersSrgbAndSignedBytesMoreFinelyThanTheHardware) {
+  for (const Shape& shape : {kEveryShape[2], kEveryShape[3], kEveryShape[5]}) {
+    const Kernel sample = sampling_kernel(shape);
+    for (const Format format : {Format{CL_sBGRA, CL_UNORM_INT8}, Format{CL_R, CL_SNORM_INT8}}) {
+      Bytes pixels = random_pixels(shape.pixels() * format.bytes());
+      for (std::size_t index = 0; index < pixels.size(); index += 3) pixels[index] = 0x80;
+      Reference reference{.tolerance = format.is_srgb() ? 4e-3 : 1e-5};
+      const Memory image = make_image(shape, format, pixels, CL_MEM_READ_ONLY);
+      for (std::size_t at = 0; at < pixels.size(); at += format.bytes()) {
+        reference.values.push_back(static_cast<float>(format.decode(&pixels[at])[0]));
+      }
+      for (const Mode& mode : every_mode()) {
+        expect_samples(sample, image, shape, mode, scattered(shape, 0.3F), reference);
+      }
     }
   }
 }

@@ -24,8 +24,8 @@ define spir_kernel void @spaces(ptr addrspace(2) %weights) {
   ret void
 }
 
-; CHECK-LABEL: define void @opaque(ptr addrspace(1) %image)
-; CHECK-NEXT: call void @read(ptr addrspace(1) %image, i32 18, i64 0)
+; CHECK-LABEL: define void @opaque(ptr %image)
+; CHECK-NEXT: call void @read(ptr %image, i32 18, i64 0)
 define spir_func void @opaque(target("spirv.Image") %image) {
   %sampler = call spir_func target("spirv.Sampler") @__translate_sampler_initializer(i32 18)
   call spir_func void @read(target("spirv.Image") %image, target("spirv.Sampler") %sampler,

@@ -113,7 +113,7 @@ float to_srgb(float linear) {
                               : static_cast<float>(1.055 * std::pow(linear, 1 / 2.4) - 0.055);
 }
 
-/// One channel of a fill colour, in the low bits. It rounds as write_image does.
+/// One channel of a fill colour, in the low bits.
 std::uint32_t encode_channel(const Type& type, std::uint32_t given) {
   if (type.bytes == 4) return given;
   const bool is_signed = type.kind == snorm || type.kind == signed_integer;
@@ -198,17 +198,24 @@ cuda::TexelFormat ImageFormat::in_buffer() const noexcept {
   return {type_->stored, static_cast<unsigned>(order_->stored.size())};
 }
 
+// The unit blends -128 as less than -1.0, and its 8-bit weights are several steps of a dark sRGB
+// colour.
+bool ImageFormat::needs_software_filter() const noexcept {
+  return type_->value == CL_SNORM_INT8 || order_->is_srgb();
+}
+
 cuda::Sampling ImageFormat::sampling(unsigned slot) const noexcept {
   // As binary::texture_slot numbers them.
   constexpr CUaddress_mode kModes[] = {CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER,
                                        CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER,
                                        CU_TR_ADDRESS_MODE_WRAP,  CU_TR_ADDRESS_MODE_MIRROR};
-  return {.addressing = kModes[slot / 2],
-          .normalized_coordinates = slot / 2 >= 2,
-          // CUDA would refuse to make it, and the kernel may mean that sampler for another image.
-          .linear_filter = slot % 2 == 1 && !type_->is_integer(),
-          .integers = type_->is_integer(),
-          .srgb = order_->is_srgb()};
+  return {
+      .addressing = kModes[slot / 2],
+      .normalized_coordinates = slot / 2 >= 2,
+      // CUDA refuses to filter integers, but the kernel may mean that sampler for another image.
+      .linear_filter = slot % 2 == 1 && !type_->is_integer() && !needs_software_filter(),
+      .integers = type_->is_integer(),
+      .srgb = order_->is_srgb()};
 }
 
 binary::ImageDescriptor ImageFormat::descriptor(bool written) const noexcept {
@@ -219,6 +226,7 @@ binary::ImageDescriptor ImageFormat::descriptor(bool written) const noexcept {
   descriptor.channel_type = type_->value;
   // A surface truncates to half, where fills and images in buffers round to nearest.
   descriptor.plain = in_order && (written ? type_->value != CL_HALF_FLOAT : !repeated);
+  descriptor.software_filter = needs_software_filter();
   descriptor.kind = type_->kind;
   descriptor.channels = order_->stored.size();
   descriptor.channel_bytes = type_->bytes;

@@ -45,6 +45,8 @@ class ImageFormat {
  private:
   ImageFormat(const Order& order, const Type& type) : order_(&order), type_(&type) {}
 
+  bool needs_software_filter() const noexcept;
+
   const Order* order_;
   const Type* type_;
 };

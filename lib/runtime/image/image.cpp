@@ -64,7 +64,9 @@ binary::ImageDescriptor Image::descriptor(Submission& submission, Access access,
                                           TextureSlots slots) {
   binary::ImageDescriptor descriptor = access == Access::read ? to_read_ : to_write_;
   descriptor.target = on_device(submission, access);
-  if (access == Access::read) texels_->bind_textures(submission, format_, slots | 1, descriptor);
+  if (access != Access::read) return descriptor;
+  texels_->bind_textures(submission, format_, slots | 1, descriptor);
+  if (descriptor.software_filter && (slots & binary::kLinearSlotBits)) descriptor.plain = 0;
   return descriptor;
 }
 

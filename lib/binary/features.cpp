@@ -18,7 +18,6 @@ constexpr Feature kFeatures[] = {
     {"cl_khr_il_program", api_extension},
     {"cl_khr_pci_bus_info", api_extension},
     {"cl_khr_priority_hints", api_extension},
-    {"cl_khr_spirv_extended_debug_info", api_extension},
     {"cl_khr_spirv_linkonce_odr", api_extension},
     {"cl_khr_spirv_no_integer_wrap_decoration", api_extension},
     {"cl_khr_spirv_queries", api_extension},

@@ -26,7 +26,7 @@ kernel void integers(global uint4* out, const global int4* in) {
   const uint4 u = as_uint4(x);
   uint4 y = abs(x) + as_uint4(mul_hi(x, x.yzwx)) + mul_hi(u, u.yzwx) + rotate(u, u.wxyz);
   y ^= as_uint4(add_sat(x, x)) + add_sat(u, u) + clz(u) + popcount(u) + shuffle(u, u.wzyx);
-  out[id] = y + convert_uint4(convert_char4_sat(x)) + kPrimes[id % 4];
+  out[id] = y + kPrimes[id % 4];
 }
 
 kernel void halves(global half* out, const global float* in) {

@@ -1,6 +1,7 @@
 // A vector moves whole only where its alignment is known.
 
 // RUN: culvert compile %s --options -cl-std=CL1.2 | FileCheck %s
+// RUN: culvert compile %s --options -cl-std=CL3.0 | FileCheck %s
 
 // CHECK-LABEL: .entry alignment(
 // CHECK-COUNT-4: ld.global.b32

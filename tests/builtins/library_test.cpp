@@ -13,7 +13,6 @@
 
 #include <set>
 
-#include "lib/binary/features.hpp"
 #include "lib/compiler/builtin_library.hpp"
 #include "llvm-passes/retarget.hpp"
 #include "tests/builtins/declared_overloads.hpp"
@@ -25,15 +24,12 @@ using namespace llvm;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-/// Whether a function is the compiler's own to lower, or belongs to a feature that is not offered.
+/// Whether a function is left for one of the compiler's passes to lower.
 bool is_outside_library(const Function& function) {
   static const Regex lowered(
-      "^(get_(work_dim|num_groups|group_id|(global|local|enqueued_local)_[a-z_]+)\\(|printf|__to_"
-      ")");
-  static const Regex image("^(read_|write_|get_)image");
-  const std::string name = demangle(function.getName());
-  return function.isIntrinsic() || lowered.match(name) ||
-         (image.match(name) && !binary::has_feature("__opencl_c_images"));
+      "^(get_(work_dim|num_groups|group_id|(global|local|enqueued_local)_[a-z_]+)\\(|printf|__to_|"
+      "__culvert_images_are_plain)");
+  return function.isIntrinsic() || lowered.match(demangle(function.getName()));
 }
 
 std::vector<std::string> undefined_functions(const Module& module) {
@@ -111,8 +107,7 @@ INSTANTIATE_TEST_SUITE_P(Languages, EveryOverload,
                          testing::Values(Options{"-cl-std=CL1.2"}, Options{"-cl-std=CL3.0"},
                                          Options{"-cl-std=CL3.0",
                                                  "-cl-ext=-__opencl_c_generic_address_space"},
-                                         Options{"-xclcpp", "-cl-std=clc++2021",
-                                                 "-cl-ext=+__opencl_c_generic_address_space"}));
+                                         Options{"-xclcpp", "-cl-std=clc++2021"}));
 
 /// Assembling the whole library takes minutes. This keeps only the functions that are the first to
 /// use some operation: an intrinsic, a line of PTX, or an instruction on certain types.

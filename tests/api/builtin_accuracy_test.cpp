@@ -190,10 +190,10 @@ Inputs<T> make_inputs(std::size_t random_count) {
     return std::ldexp(std::uniform_real_distribution<T>(-1, 1)(random), exponent);
   };
   for (std::size_t index = 0; index < random_count; index += 4) {
-    constexpr int lowest = Limits::min_exponent - Limits::digits;
-    inputs.x.insert(inputs.x.end(), {number(lowest, Limits::max_exponent), number(-3, 8),
+    constexpr int kLowest = Limits::min_exponent - Limits::digits;
+    inputs.x.insert(inputs.x.end(), {number(kLowest, Limits::max_exponent), number(-3, 8),
                                      number(0, 2), 1 + number(-24, -18)});
-    inputs.y.insert(inputs.y.end(), {number(lowest, Limits::max_exponent), number(-3, 4),
+    inputs.y.insert(inputs.y.end(), {number(kLowest, Limits::max_exponent), number(-3, 4),
                                      number(0, 8), number(10, 30)});
     for (const int bits : {4, 5, 9, 30}) inputs.n.push_back(static_cast<int>(number(bits, bits)));
   }

@@ -11,40 +11,46 @@ enum class Geometry { buffer, plane, layers, volume };
 namespace ptx {
 
 /// One lookup. A layer is an index, whatever the type of the other coordinates.
+///
+/// With floats, the texture's sampler applies. Naming level 0 spares the instruction the register
+/// in which the assembler would otherwise pass a level. With integers, nothing is filtered or
+/// clamped, and a texel outside the image is zero.
 template <typename Channel, typename Coordinate>
 struct Texture;
 
-#define TEX(Channel, form, coordinates, ...)                  \
-  Channel r, g, b, a;                                         \
-  asm("tex." form " {%0, %1, %2, %3}, [%4, " coordinates "];" \
-      : "=r"(r), "=r"(g), "=r"(b), "=r"(a)                    \
-      : "r"(texture), __VA_ARGS__);                           \
+#define TEX(Channel, form, address, ...)            \
+  Channel r, g, b, a;                               \
+  asm("tex." form " {%0, %1, %2, %3}, " address ";" \
+      : "=r"(r), "=r"(g), "=r"(b), "=r"(a)          \
+      : "r"(texture), __VA_ARGS__);                 \
   return (Vector<Channel, 4>)(r, g, b, a)
 
-#define TEXTURE(Channel, Coordinate, types)                                                     \
-  template <>                                                                                   \
-  struct Texture<Channel, Coordinate> {                                                         \
-    static Vector<Channel, 4> buffer(ulong texture, Coordinate x) {                             \
-      TEX(Channel, "1d.v4." types, "{%5}", "r"(x));                                             \
-    }                                                                                           \
-    static Vector<Channel, 4> plane(ulong texture, Coordinate x, Coordinate y) {                \
-      TEX(Channel, "2d.v4." types, "{%5, %6}", "r"(x), "r"(y));                                 \
-    }                                                                                           \
-    static Vector<Channel, 4> layers(ulong texture, Coordinate x, Coordinate y, int layer) {    \
-      TEX(Channel, "a2d.v4." types, "{%7, %5, %6, %6}", "r"(x), "r"(y), "r"(layer));            \
-    }                                                                                           \
-    static Vector<Channel, 4> volume(ulong texture, Coordinate x, Coordinate y, Coordinate z) { \
-      TEX(Channel, "3d.v4." types, "{%5, %6, %7, %7}", "r"(x), "r"(y), "r"(z));                 \
-    }                                                                                           \
+#define TEXTURE(Channel, Coordinate, types, mode, level)                                          \
+  template <>                                                                                     \
+  struct Texture<Channel, Coordinate> {                                                           \
+    static Vector<Channel, 4> buffer(ulong texture, Coordinate x) {                               \
+      TEX(Channel, mode "1d.v4." types, "[%4, {%5}]" level, "r"(x));                              \
+    }                                                                                             \
+    static Vector<Channel, 4> plane(ulong texture, Coordinate x, Coordinate y) {                  \
+      TEX(Channel, mode "2d.v4." types, "[%4, {%5, %6}]" level, "r"(x), "r"(y));                  \
+    }                                                                                             \
+    static Vector<Channel, 4> layers(ulong texture, Coordinate x, Coordinate y, int z) {          \
+      TEX(Channel, mode "a2d.v4." types, "[%4, {%7, %5, %6, %6}]" level, "r"(x), "r"(y), "r"(z)); \
+    }                                                                                             \
+    static Vector<Channel, 4> volume(ulong texture, Coordinate x, Coordinate y, Coordinate z) {   \
+      TEX(Channel, mode "3d.v4." types, "[%4, {%5, %6, %7, %7}]" level, "r"(x), "r"(y), "r"(z));  \
+    }                                                                                             \
   }
 
-TEXTURE(float, float, "f32.f32");
-TEXTURE(float, int, "f32.s32");
-TEXTURE(int, float, "s32.f32");
-TEXTURE(int, int, "s32.s32");
-TEXTURE(uint, float, "u32.f32");
-TEXTURE(uint, int, "u32.s32");
+#define TEXTURES(Channel, type)                                   \
+  TEXTURE(Channel, float, type ".f32", "level.", ", 0f00000000"); \
+  TEXTURE(Channel, int, type ".s32", "", "")
 
+TEXTURES(float, "f32");
+TEXTURES(int, "s32");
+TEXTURES(uint, "u32");
+
+#undef TEXTURES
 #undef TEXTURE
 #undef TEX
 

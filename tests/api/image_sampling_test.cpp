@@ -170,6 +170,8 @@ TEST_F(ImageSampling, AddressesIntegerCoordinatesToo) {
     for (const cl_addressing_mode addressing : {CL_ADDRESS_CLAMP, CL_ADDRESS_CLAMP_TO_EDGE}) {
       expect_samples(sample, image, shape, {false, addressing, CL_FILTER_NEAREST},
                      scattered(shape, 0));
+      expect_samples(sample, image, shape, {false, addressing, CL_FILTER_NEAREST},
+                     {{{65536, 0, 0, 0}}, {{-65536, 0, 0, 0}}, {{1e9F, 0, 0, 0}}});
     }
   }
 }

@@ -80,10 +80,10 @@ TEST_F(TextureUnit, TruncatesAFloatThatIsStoredAsAHalf) {
   EXPECT_EQ(look("sample", row, {1e6F, 0, 0, 0}, 0)[0], 65504);
 }
 
-TEST_F(TextureUnit, AddressesIntegerCoordinatesOutsideTheArray) {
+TEST_F(TextureUnit, GivesZeroForIntegerCoordinatesOutsideTheArrayDespiteClamping) {
   const Row row(CU_AD_FORMAT_FLOAT, CU_TR_ADDRESS_MODE_CLAMP, CU_TR_FILTER_MODE_POINT);
-  EXPECT_EQ(look("fetch", row, {1, 2, 3, 4}, -1)[0], 1);
-  EXPECT_EQ(look("fetch", row, {1, 2, 3, 4}, 4)[0], 4);
+  EXPECT_EQ(look("fetch", row, {1, 2, 3, 4}, -1)[0], 0);
+  EXPECT_EQ(look("fetch", row, {1, 2, 3, 4}, 4)[0], 0);
 }
 
 TEST_F(TextureUnit, RoundsAFiltersWeightToEightBits) {

@@ -4,7 +4,7 @@
 // A constant sampler picks its texture at build time: slot 5 is normalised, clamped and linear.
 // CHECK-LABEL: .entry resize(
 // CHECK-DAG: ld.param.b64 {{.*}}+40];
-// CHECK-DAG: tex.2d.v4.f32.f32
+// CHECK-DAG: tex.level.2d.v4.f32.f32
 // CHECK-DAG: sust.p.2d.v4.b32.zero
 // CHECK-DAG: sust.b.2d.b32.zero
 kernel void resize(read_only image2d_t in, write_only image2d_t out, float2 scale) {

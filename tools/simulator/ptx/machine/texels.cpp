@@ -53,11 +53,31 @@ int64_t apply_address_mode(const Texture& texture, int axis, int64_t index, int6
   return wrapped < size ? wrapped : period - 1 - wrapped;
 }
 
+/// Reads one texel, after applying the address modes to `position`.
+Texel look_up(const Texture& texture, Position position) {
+  const Image& image = texture.image;
+  const Position extent = extent_of(image);
+  for (int axis = 0; axis < 3; ++axis) {
+    position[axis] = axis < image.dimensions
+                         ? apply_address_mode(texture, axis, position[axis], extent[axis])
+                         : std::clamp<int64_t>(position[axis], 0, extent[axis] - 1);
+  }
+  // A channel that the format lacks is zero, or one if it is the fourth.
+  Texel texel{0, 0, 0, reads_floats(texture) ? std::bit_cast<uint32_t>(1.0F) : 1};
+  const bool inside = contains(image, position);
+  for (int channel = 0; channel < image.channels; ++channel) {
+    const float border = image.linear ? 0 : texture.border_color[channel];
+    texel[channel] = inside ? read_channel(texture, texel_at(image, position), channel)
+                            : std::bit_cast<uint32_t>(border);
+  }
+  return texel;
+}
+
 /// Blends the texels around `corner` along the first `axes` axes.
 std::array<double, 4> blend(const Texture& texture, Position corner,
                             const std::array<double, 3>& weights, int axes) {
   if (axes == 0) {
-    const auto texel = std::bit_cast<std::array<float, 4>>(fetch(texture, corner));
+    const auto texel = std::bit_cast<std::array<float, 4>>(look_up(texture, corner));
     return {texel[0], texel[1], texel[2], texel[3]};
   }
   const int axis = axes - 1;
@@ -115,22 +135,10 @@ bool reads_floats(const Texture& texture) {
 }
 
 Texel fetch(const Texture& texture, Position position) {
-  const Image& image = texture.image;
-  const Position extent = extent_of(image);
-  for (int axis = 0; axis < 3; ++axis) {
-    position[axis] = axis < image.dimensions
-                         ? apply_address_mode(texture, axis, position[axis], extent[axis])
-                         : std::clamp<int64_t>(position[axis], 0, extent[axis] - 1);
-  }
-  // A channel that the format lacks is zero, or one if it is the fourth.
-  Texel texel{0, 0, 0, reads_floats(texture) ? std::bit_cast<uint32_t>(1.0F) : 1};
-  const bool inside = contains(image, position);
-  for (int channel = 0; channel < image.channels; ++channel) {
-    const float border = image.linear ? 0 : texture.border_color[channel];
-    texel[channel] = inside ? read_channel(texture, texel_at(image, position), channel)
-                            : std::bit_cast<uint32_t>(border);
-  }
-  return texel;
+  Texture bordered = texture;
+  bordered.address_modes.fill(AddressMode::kBorder);
+  bordered.border_color = {};
+  return look_up(bordered, position);
 }
 
 Texel sample(const Texture& texture, const std::array<float, 3>& coordinates, int64_t layer) {
@@ -146,7 +154,7 @@ Texel sample(const Texture& texture, const std::array<float, 3>& coordinates, in
     corner[axis] = std::floor(place);
     weights[axis] = place - std::floor(place);
   }
-  if (!filters) return fetch(texture, corner);
+  if (!filters) return look_up(texture, corner);
   Texel texel;
   std::ranges::transform(
       blend(texture, corner, weights, image.dimensions), texel.begin(),

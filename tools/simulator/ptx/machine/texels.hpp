@@ -23,7 +23,7 @@ std::byte* texel_at(const Image& image, const Position& position);
 /// Whether reading `texture` gives floats, not integers.
 bool reads_floats(const Texture& texture);
 
-/// Reads one texel, after applying the address modes to `position`.
+/// Reads one texel, which is zero outside the image whatever the address modes.
 Texel fetch(const Texture& texture, Position position);
 
 /// Reads at a point, filtering as the texture says.

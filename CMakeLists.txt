@@ -12,7 +12,7 @@ foreach(folder lib/support lib/binary lib/cuda lib/runtime icd llvm-passes tools
     lib/builtins
     lib/compiler tools/compiler tools/simulator tools/culvert examples benchmarks
     tests/support tests/unit tests/api tests/passes tests/compiler tests/builtins tests/simulator
-    tests/command tests/project packaging)
+    tests/command tests/fuzz tests/project packaging)
   file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
   if(present)
     add_subdirectory(${folder})

@@ -1,7 +1,10 @@
 #include "lib/compiler/back_end.hpp"
 
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
@@ -65,6 +68,41 @@ std::string without_quotes_in_paths(std::string ptx) {
   }
   return ptx;
 }
+
+/// While it lives, keeps straight-line strength reduction from functions that compute very many
+/// addresses. The pass compares each with every earlier one: ten seconds for an unrolled cipher.
+class StrengthReductionLimit : public llvm::OptPassGate {
+ public:
+  explicit StrengthReductionLimit(const llvm::Module& module)
+      : context_(module.getContext()), previous_(context_.getOptPassGate()) {
+    for (const llvm::Function& function : module) {
+      if (llvm::count_if(llvm::instructions(function), computes_address) > kMostAddresses) {
+        too_long_.insert(fmt::format("function ({})", function.getName().str()));
+      }
+    }
+    context_.setOptPassGate(*this);
+  }
+  StrengthReductionLimit(const StrengthReductionLimit&) = delete;
+  StrengthReductionLimit& operator=(const StrengthReductionLimit&) = delete;
+  ~StrengthReductionLimit() override { context_.setOptPassGate(previous_); }
+
+  bool isEnabled() const override { return !too_long_.empty(); }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef subject) const override {
+    return pass != "slsr" || !too_long_.contains(subject);
+  }
+
+ private:
+  static constexpr int kMostAddresses = 512;
+
+  static bool computes_address(const llvm::Instruction& instruction) {
+    const auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+    return element && !element->hasAllConstantIndices();
+  }
+
+  llvm::LLVMContext& context_;
+  llvm::OptPassGate& previous_;
+  llvm::StringSet<> too_long_;
+};
 
 struct HintUnrolling : llvm::PassInfoMixin<HintUnrolling> {
   static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
@@ -139,6 +177,7 @@ std::string BackEnd::emit_ptx(llvm::Module& module) {
   llvm::legacy::PassManager manager;
   manager.add(new llvm::TargetLibraryInfoWrapperPass(no_library(machine_->getTargetTriple())));
   machine_->addPassesToEmitFile(manager, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+  StrengthReductionLimit limit(module);
   manager.run(module);
   return without_quotes_in_paths(text.str().str());
 }

@@ -301,7 +301,7 @@ void describe_device(const Device& device, cl_device_info name, const Info& info
     case CL_DRIVER_VERSION: return info.string(driver_version());
     // The form that the spec asks for, with a date that claims nothing.
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return info.string("v0000-01-01-00");
-    case CL_DEVICE_EXTENSIONS: return info.string(extension_string());
+    case CL_DEVICE_EXTENSIONS: return info.names(extension_string(), passes_for_nvidia());
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return info.array(extension_list());
     case CL_DEVICE_PLATFORM:
       return info.value<cl_platform_id>(runtime::Platform::instance().handle());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/binary/spirv_environment.hpp"
+#include "lib/support/settings.hpp"
 #include "lib/support/version.hpp"
 
 namespace culvert::icd {
@@ -19,6 +20,10 @@ std::vector<cl_name_version> list_features(bool language_features) {
 }
 
 }  // namespace
+
+bool passes_for_nvidia() {
+  return settings().identity == "nvidia";
+}
 
 std::string version_string() {
   return fmt::format("OpenCL {}.{} CUDA Culvert {}", CL_VERSION_MAJOR(kOpenClVersion),

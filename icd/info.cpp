@@ -23,6 +23,15 @@ void Info::string(std::string_view answer) const {
   }
 }
 
+void Info::names(std::string_view answer, bool may_shorten) const {
+  if (value_ != nullptr && capacity_ > 0 && capacity_ <= answer.size()) {
+    const std::size_t end = answer.rfind(' ', capacity_ - 1);
+    string(answer.substr(0, end == std::string_view::npos ? 0 : end));
+    if (may_shorten) return;
+  }
+  string(answer);
+}
+
 void unknown_query(cl_uint name) {
   fail(CL_INVALID_VALUE, "{:#x} is not a query that this call answers", name);
 }

@@ -27,6 +27,9 @@ class Info {
     bytes(static_cast<const void*>(items.data()), items.size_bytes());
   }
   void string(std::string_view answer) const;
+  /// A list of names with spaces between, which programs often read into a fixed array. If that is
+  /// too small it still receives the whole names that fit, which is an error unless `may_shorten`.
+  void names(std::string_view answer, bool may_shorten) const;
   void bytes(const void* answer, std::size_t size) const;
 
   /// Checks and reports the size. Returns where the answer goes, or null if it is not wanted.

@@ -2,7 +2,6 @@
 #include "icd/handles.hpp"
 #include "icd/identity.hpp"
 #include "icd/info.hpp"
-#include "lib/support/settings.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -14,11 +13,12 @@ void describe_platform(cl_platform_info name, const Info& info) {
     case CL_PLATFORM_PROFILE: return info.string("FULL_PROFILE");
     case CL_PLATFORM_VERSION: return info.string(version_string());
     case CL_PLATFORM_NUMERIC_VERSION: return info.value<cl_version>(kOpenClVersion);
-    // Programs search the name for "NVIDIA CUDA".
-    case CL_PLATFORM_NAME: return info.string("Culvert (OpenCL on NVIDIA CUDA)");
+    // Most programs search the name for "NVIDIA CUDA"; some compare it whole.
+    case CL_PLATFORM_NAME:
+      return info.string(passes_for_nvidia() ? "NVIDIA CUDA" : "Culvert (OpenCL on NVIDIA CUDA)");
     case CL_PLATFORM_VENDOR:
-      return info.string(settings().identity == "nvidia" ? "NVIDIA Corporation" : "Culvert");
-    case CL_PLATFORM_EXTENSIONS: return info.string(extension_string());
+      return info.string(passes_for_nvidia() ? "NVIDIA Corporation" : "Culvert");
+    case CL_PLATFORM_EXTENSIONS: return info.names(extension_string(), passes_for_nvidia());
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return info.array(extension_list());
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return info.value<cl_ulong>(1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return info.string("CULVERT");

@@ -41,8 +41,11 @@ TEST_F(Platform, SaysWhoseItIsUnlessAskedToPassForNvidias) {
   EXPECT_THAT(platform_text(CL_PLATFORM_VERSION), ContainsRegex("^OpenCL 3\\.[0-9] "));
   EXPECT_EQ(platform_text(CL_PLATFORM_PROFILE), "FULL_PROFILE");
   EXPECT_EQ(platform_text(CL_PLATFORM_VENDOR), "Culvert");
-  in_child_process({{"CULVERT_IDENTITY", "nvidia"}},
-                   [] { EXPECT_EQ(platform_text(CL_PLATFORM_VENDOR), "NVIDIA Corporation"); });
+  in_child_process({{"CULVERT_IDENTITY", "nvidia"}}, [] {
+    EXPECT_EQ(platform_text(CL_PLATFORM_NAME), "NVIDIA CUDA");
+    EXPECT_EQ(platform_text(CL_PLATFORM_VENDOR), "NVIDIA Corporation");
+    EXPECT_THAT(platform_text(CL_PLATFORM_VERSION), HasSubstr("Culvert"));
+  });
 }
 
 TEST_F(Platform, RefusesAnUnknownQueryAndTooLittleRoom) {
@@ -110,6 +113,28 @@ TEST_F(Devices, ListTheSameExtensionsBothWays) {
   for (const std::string& name : words_of(platform_text(CL_PLATFORM_EXTENSIONS))) {
     EXPECT_TRUE(has_extension(name)) << name;
   }
+}
+
+TEST_F(Devices, GiveTheBestKnownExtensionsToAProgramWithLittleRoom) {
+  const auto all = words_of(device_info<std::string>(CL_DEVICE_EXTENSIONS));
+  const auto read_into = [&](std::size_t room, cl_int expected) {
+    std::string text(room + 1, '#');
+    EXPECT_CL(clGetDeviceInfo(device(), CL_DEVICE_EXTENSIONS, room, text.data(), nullptr),
+              expected);
+    EXPECT_EQ(text.back(), '#');
+    auto names = words_of(text.substr(0, text.find('\0')));
+    EXPECT_THAT(names, ::testing::IsSubsetOf(all));
+    return names;
+  };
+  EXPECT_THAT(
+      read_into(1008, CL_INVALID_VALUE),
+      ::testing::IsSupersetOf({"cl_khr_fp64", "cl_khr_fp16", "cl_nv_device_attribute_query"}));
+  EXPECT_THAT(read_into(1, CL_INVALID_VALUE), ::testing::IsEmpty());
+  in_child_process({{"CULVERT_IDENTITY", "nvidia"}}, [&] {
+    const std::size_t length = device_info<std::string>(CL_DEVICE_EXTENSIONS).size();
+    EXPECT_EQ(read_into(length, CL_SUCCESS).size(), all.size() - 1);
+    EXPECT_EQ(read_into(length + 1, CL_SUCCESS), all);
+  });
 }
 
 TEST_F(Devices, OfferNearlyAllTheirMemoryInOneBufferUnlessCapped) {

@@ -9,7 +9,7 @@ cl_platform_id platform() {
   cl_uint count = 0;
   clGetPlatformIDs(1, &found, &count);
   require(count == 1 &&
-              info<std::string>(clGetPlatformInfo, found, CL_PLATFORM_NAME).starts_with("Culvert"),
+              info<std::string>(clGetPlatformInfo, found, CL_PLATFORM_ICD_SUFFIX_KHR) == "CULVERT",
           CL_INVALID_PLATFORM,
           "Culvert must be the only platform ({} found): use `culvert run [--simulate] -- TESTS`",
           count);

@@ -59,7 +59,7 @@ std::vector<cl_device_id> Trial::devices() const {
   std::vector<cl_platform_id> platforms(count);
   LOADED(clGetPlatformIDs)(count, platforms.data(), nullptr);
   for (cl_platform_id platform : platforms) {
-    if (!text_of(LOADED(clGetPlatformInfo), platform, CL_PLATFORM_NAME).starts_with("Culvert")) {
+    if (text_of(LOADED(clGetPlatformInfo), platform, CL_PLATFORM_ICD_SUFFIX_KHR) != "CULVERT") {
       continue;
     }
     count = 0;

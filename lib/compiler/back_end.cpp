@@ -11,6 +11,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "lib/compiler/truncating_stores.hpp"
 #include "lib/support/error.hpp"
 #include "llvm-passes/passes.hpp"
 
@@ -179,7 +180,7 @@ std::string BackEnd::emit_ptx(llvm::Module& module) {
   machine_->addPassesToEmitFile(manager, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
   StrengthReductionLimit limit(module);
   manager.run(module);
-  return without_quotes_in_paths(text.str().str());
+  return without_quotes_in_paths(guard_truncating_stores(text.str()));
 }
 
 }  // namespace culvert::compiler

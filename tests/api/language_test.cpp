@@ -50,6 +50,20 @@ TEST_F(Language, AnUndefinedFunctionIsNamedInTheLog) {
   EXPECT_THAT(build_log(program), HasSubstr("undefined function 'lost'"));
 }
 
+TEST_F(Language, StoringPartOfAFloatKeepsItsBits) {
+  const auto sums = after<double>({0, 3, 4}, R"(
+    typedef struct __attribute__((packed, aligned(4))) { double value; int tag; } Record;
+    kernel void k(global double* d) { ((global Record*)d)->value = d[1] + d[2]; })");
+  EXPECT_EQ(sums[0], 7.0);
+  const auto low_bits = after<cl_uint>({0, 0, 0x40401234}, R"(
+    kernel void k(global uint* d) {
+      uint twice = as_uint(as_float(d[2]) * 2);
+      *(global uchar*)d = twice;
+      *(global ushort*)(d + 1) = twice;
+    })");
+  EXPECT_THAT(low_bits, ElementsAre(0x34, 0x1234, 0x40401234));
+}
+
 TEST_F(Language, ContractionFollowsThePragma) {
   const std::string kernel = R"(
     kernel void k(global float* d) {

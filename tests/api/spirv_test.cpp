@@ -87,6 +87,12 @@ TEST_F(Spirv, ComputesWithIntegers) {
       ElementsAre(2, -1, 1, 1, 2, -1, 24, 255, 0, 30, -(1 << 30), -4, 0x93, -21, INT32_MAX, 747));
 }
 
+TEST_F(Spirv, ReadsBuiltInVariablesAsEarlyProducersDeclaredThem) {
+  const Memory out = make_buffer(sizeof(cl_ulong));
+  run(kernel_of("early", "width"), 5, out);
+  EXPECT_THAT(read<cl_ulong>(out), ElementsAre(5));
+}
+
 TEST_F(Spirv, ComputesWithFloats) {
   EXPECT_THAT(results<float>(kernel_of("arithmetic", "floats"), 8, -7.0F, 2.25F),
               ElementsAre(-0.25, 2, 3, -15.75, 5.0625, 216.25, 54.0625, 2.25));

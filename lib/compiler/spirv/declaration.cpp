@@ -193,7 +193,9 @@ Value* variable(Translation& unit, const Instruction& instruction) {
   Value* initial = instruction.operands.size() > 1 ? unit.value(instruction[1]) : nullptr;
   instruction.expect(!initial || initial->getType() == type, "its initial value has another type");
   const auto storage = instruction.as<StorageClass>(0);
-  if (storage == StorageClass::Input) {
+  // Early producers put built-in variables in UniformConstant.
+  if (storage == StorageClass::Input ||
+      unit.source.decoration(instruction.result, spv::Decoration::BuiltIn)) {
     initial = built_in_value(unit, instruction, type);
   } else if (storage != StorageClass::Function && !is_opaque(type, "spirv.Sampler")) {
     return global_variable(unit, instruction, type, initial);

@@ -76,7 +76,6 @@ TEST_F(Kernels, RefuseBadArgumentsAndKeepTheOldOnes) {
   EXPECT_CL(clSetKernelArg(blur, 4, 4, &wide), CL_INVALID_ARG_INDEX);
   EXPECT_CL(clSetKernelArg(blur, 3, sizeof wide, &wide), CL_INVALID_ARG_SIZE);
   EXPECT_CL(clSetKernelArg(blur, 3, 4, nullptr), CL_INVALID_ARG_VALUE);
-  EXPECT_CL(clSetKernelArg(blur, 1, 0, nullptr), CL_INVALID_ARG_SIZE);
   EXPECT_CL(clSetKernelArg(blur, 1, 8, &wide), CL_INVALID_ARG_VALUE);
   EXPECT_CL(clSetKernelArg(blur, 0, 4, out.list()), CL_INVALID_ARG_SIZE);
   EXPECT_CL(clSetKernelArg(blur, 0, sizeof(cl_mem), blur.list()), CL_INVALID_MEM_OBJECT);

@@ -12,13 +12,13 @@
 namespace culvert::icd {
 
 /// 3.0 or 3.1. All that differs between the two follows from this.
-inline constexpr cl_version kOpenClVersion = CL_MAKE_VERSION(3, 0, 0);
+inline constexpr cl_version kOpenClVersion = CL_MAKE_VERSION(3, 1, 0);
 inline constexpr bool kIsOpenCl31 = kOpenClVersion >= CL_MAKE_VERSION(3, 1, 0);
 
 /// Whether the user has asked to suit programs that were written for NVIDIA's driver alone.
 bool passes_for_nvidia();
 
-/// Such as "OpenCL 3.0 CUDA Culvert 0.1.0". Some programs cannot read one that ends at the number.
+/// Such as "OpenCL 3.1 CUDA Culvert 0.1.0". Some programs cannot read one that ends at the number.
 std::string version_string();
 
 cl_name_version name_version(std::string_view name, cl_version version);

@@ -11,7 +11,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "lib/compiler/truncating_stores.hpp"
+#include "lib/compiler/ptx_repairs.hpp"
 #include "lib/support/error.hpp"
 #include "llvm-passes/passes.hpp"
 
@@ -57,17 +57,6 @@ llvm::TargetLibraryInfoImpl no_library(const llvm::Triple& triple) {
   llvm::TargetLibraryInfoImpl library(triple);
   library.disableAllFunctions();
   return library;
-}
-
-/// The assembler takes an escaped quote for the end of a .file directive's path, but reads octal.
-std::string without_quotes_in_paths(std::string ptx) {
-  constexpr std::string_view kDirective = "\n\t.file\t";
-  for (std::size_t at = 0; (at = ptx.find(kDirective, at)) != std::string::npos;) {
-    for (++at; at < ptx.size() && ptx[at] != '\n'; ++at) {
-      if (ptx[at] == '\\' && ptx[++at] == '"') ptx.replace(at, 1, "042");
-    }
-  }
-  return ptx;
 }
 
 /// While it lives, keeps straight-line strength reduction from functions that compute very many
@@ -180,7 +169,7 @@ std::string BackEnd::emit_ptx(llvm::Module& module) {
   machine_->addPassesToEmitFile(manager, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
   StrengthReductionLimit limit(module);
   manager.run(module);
-  return without_quotes_in_paths(guard_truncating_stores(text.str()));
+  return repair_ptx(text.str());
 }
 
 }  // namespace culvert::compiler

@@ -64,6 +64,17 @@ TEST_F(Language, StoringPartOfAFloatKeepsItsBits) {
   EXPECT_THAT(low_bits, ElementsAre(0x34, 0x1234, 0x40401234));
 }
 
+TEST_F(Language, HalvesKeepTheirDenormalsWhenFloatsAreFlushed) {
+  const auto halves = after<cl_half>({0x0040, 0x0001, 0}, R"(
+    #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global half* d) {
+      d[2] = d[0] > d[1] ? 1.0h : 0.0h;
+      d[0] += d[1];
+    })",
+                                     "-cl-denorms-are-zero");
+  EXPECT_THAT(halves, ElementsAre(0x0041, 0x0001, 0x3C00));
+}
+
 TEST_F(Language, ContractionFollowsThePragma) {
   const std::string kernel = R"(
     kernel void k(global float* d) {

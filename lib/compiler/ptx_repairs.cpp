@@ -1,4 +1,4 @@
-#include "lib/compiler/truncating_stores.hpp"
+#include "lib/compiler/ptx_repairs.hpp"
 
 #include <fmt/core.h>
 #include <llvm/ADT/DenseSet.h>
@@ -39,17 +39,13 @@ Registers floating_registers(StringRef ptx) {
   return found;
 }
 
-/// The width of each element if the line is a store such as `st.global.v2.b16 [%rd1], ...`; or 0.
-unsigned stored_bits(StringRef line) {
-  const StringRef opcode = line.ltrim().take_until(llvm::isSpace);
+/// PTX says that a store narrower than its register takes the low bits. But if floating-point
+/// arithmetic made the register, the assembler converts its value to an integer instead. LLVM emits
+/// such stores for a double in a packed struct and for `(uchar)as_uint(x)`, among others. A copy of
+/// the register hides its origin, and costs nothing.
+std::string guard_truncating_store(StringRef line, StringRef opcode, const Registers& floating) {
   unsigned bits = 0;
-  if (!opcode.starts_with("st.") || line.count(';') != 1) return 0;
-  return opcode.rsplit(".b").second.getAsInteger(10, bits) ? 0 : bits;
-}
-
-std::string guarded(StringRef line, const Registers& floating) {
-  const unsigned bits = stored_bits(line);
-  if (bits == 0) return line.str();
+  if (opcode.rsplit(".b").second.getAsInteger(10, bits)) return line.str();
   std::string copies;
   std::string store;
   const char* written = line.begin();
@@ -66,16 +62,40 @@ std::string guarded(StringRef line, const Registers& floating) {
   return copies.empty() ? store : fmt::format("\t{{\n{}{}\n\t}}", copies, store);
 }
 
+/// LLVM flushes halves whenever it flushes floats. -cl-denorms-are-zero does not cover them.
+std::string keep_half_denormals(StringRef line) {
+  const auto [before, after] = line.split(".ftz");
+  return (before + after).str();
+}
+
+/// The assembler takes an escaped quote for the end of a path, but reads octal.
+std::string escape_quotes_in_path(std::string line) {
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '\\' && line[++at] == '"') line.replace(at, 1, "042");
+  }
+  return line;
+}
+
+std::string repair_line(StringRef line, const Registers& floating) {
+  const StringRef opcode = line.ltrim().take_until(llvm::isSpace);
+  if (opcode.starts_with("st.")) return guard_truncating_store(line, opcode, floating);
+  if (opcode.contains(".ftz.f16") && !opcode.starts_with("cvt.")) return keep_half_denormals(line);
+  return opcode == ".file" ? escape_quotes_in_path(line.str()) : line.str();
+}
+
 }  // namespace
 
-std::string guard_truncating_stores(std::string_view ptx) {
+std::string repair_ptx(std::string_view ptx) {
   const Registers floating = floating_registers(ptx);
   std::string result;
   result.reserve(ptx.size());
   llvm::ListSeparator newline("\n");
+  bool handwritten = false;
   for (const StringRef line : llvm::split(ptx, '\n')) {
+    if (line.ends_with("// begin inline asm")) handwritten = true;
+    if (line.ends_with("// end inline asm")) handwritten = false;
     result += StringRef(newline);
-    result += guarded(line, floating);
+    result += handwritten ? line.str() : repair_line(line, floating);
   }
   return result;
 }

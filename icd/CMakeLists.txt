@@ -9,4 +9,7 @@ culvert_self_contained(culvert_icd)
 # library stays mapped after dlclose, since its threads and exit handlers outlive that.
 target_link_options(culvert_icd PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic
-  LINKER:-z,nodelete $<$<NOT:$<BOOL:${CULVERT_SANITIZE}>>:LINKER:--no-undefined>)
+  LINKER:-z,nodelete)
+if(NOT CULVERT_SANITIZE)
+  target_link_options(culvert_icd PRIVATE LINKER:--no-undefined)
+endif()

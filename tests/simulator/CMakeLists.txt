@@ -1,7 +1,4 @@
-file(GLOB executor_tests CONFIGURE_DEPENDS ptx/CMakeLists.txt)
-if(executor_tests)
-  add_subdirectory(ptx)
-endif()
+add_subdirectory(ptx)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(culvert_simulator_tests ${sources})

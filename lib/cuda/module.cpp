@@ -94,10 +94,13 @@ Module::Module(Gpu& gpu, const std::string& ptx, const binary::AssemblerOptions&
     result = load();
   }
   if (is_fault(result)) raise(result, "cuModuleLoadDataEx");
-  require(result == CUDA_SUCCESS,
-          result == CUDA_ERROR_OUT_OF_MEMORY ? CL_OUT_OF_RESOURCES : CL_BUILD_PROGRAM_FAILURE,
-          "NVIDIA's assembler failed with {}\n{}", describe(result), errors.c_str());
-  report_.assign(report, 0, report.find('\0'));
+  if (result != CUDA_SUCCESS) {
+    fail(result == CUDA_ERROR_OUT_OF_MEMORY ? CL_OUT_OF_RESOURCES : CL_BUILD_PROGRAM_FAILURE,
+         "NVIDIA's assembler failed with {}\n{}", describe(result), errors.c_str());
+  }
+  // Nothing may throw from here on, or the module would never be unloaded.
+  report.resize(std::min(report.size(), report.find('\0')));
+  report_ = std::move(report);
 }
 
 Module::~Module() {

@@ -3,16 +3,17 @@
 #include <algorithm>
 
 #include "lib/runtime/threads.hpp"
+#include "lib/support/insist.hpp"
 
 namespace culvert::runtime {
 namespace {
 
-void call_after(cuda::Fences fences, std::function<void()> callback) {
+void call_after(cuda::Fences fences, const std::function<void()>& callback) {
+  if (fences.empty()) return insist([&] { callbacks().post(callback); });
   const Ref<cuda::Fence> last = std::move(fences.back());
   fences.pop_back();
-  watch(last, [fences = std::move(fences), callback = std::move(callback)]() mutable {
-    if (fences.empty()) return callbacks().post(std::move(callback));
-    call_after(std::move(fences), std::move(callback));
+  insist([&] {
+    watch(last, [fences, callback]() mutable { call_after(std::move(fences), callback); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include "lib/runtime/queue/queue.hpp"
 #include "lib/runtime/threads.hpp"
 #include "lib/support/backoff.hpp"
+#include "lib/support/insist.hpp"
 
 namespace culvert::runtime {
 
@@ -92,7 +93,7 @@ void Event::watch_fence() {
   watch(fence(), [event = Ref(this)] {
     const auto conclude = [event] { event->conclude(event->fence()->poll()); };
     if (event->stage() != Stage::finishing) return conclude();
-    if (!event->concluding_) workers().post(conclude);
+    if (!event->concluding_) insist([&] { workers().post(conclude); });
   });
   watched_ = true;
 }
@@ -166,19 +167,20 @@ void Event::call_back() {
   const cl_int reached = known_status();
   const auto is_due = [&](const Registration& each) { return reached <= each.status; };
   std::vector<Registration> calls;
+  insist([&] { calls.reserve(callbacks_.size()); });
   for (const cl_int status : {CL_SUBMITTED, CL_RUNNING, CL_COMPLETE}) {
     std::ranges::copy_if(callbacks_, std::back_inserter(calls),
                          [&](const auto& each) { return each.status == status && is_due(each); });
   }
   if (calls.empty()) return;
   std::erase_if(callbacks_, is_due);
-  auto run = [event = Ref(this), calls = std::move(calls), reached] {
+  const auto run = [event = Ref(this), calls = std::move(calls), reached] {
     for (const Registration& call : calls) {
       call.callback(event->handle(), reached < 0 ? reached : call.status, call.user_data);
     }
   };
   // Posting under the lock keeps the callbacks of one event in the order of their statuses.
-  if (type_ != CL_COMMAND_USER) return callbacks().post(std::move(run));
+  if (type_ != CL_COMMAND_USER) return insist([&] { callbacks().post(run); });
   lock.unlock();
   run();
 }

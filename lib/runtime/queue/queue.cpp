@@ -1,11 +1,11 @@
 #include "lib/runtime/queue/queue.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "lib/runtime/threads.hpp"
 #include "lib/runtime/trace/trace.hpp"
 #include "lib/support/backoff.hpp"
+#include "lib/support/insist.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -18,24 +18,6 @@ constexpr cuda::Sequence kCommandsPerCheckpoint = 384;
 
 Event& event_of(cl_event handle) {
   return *static_cast<Event*>(handle);
-}
-
-/// Runs `resumption` on a worker. Resuming one command often frees the next, so a thread that is
-/// resuming already takes it next itself, in a loop rather than by recursion.
-void resume_soon(std::function<void()> resumption) {
-  thread_local std::deque<std::function<void()>>* backlog = nullptr;
-  if (backlog != nullptr && backlog->empty()) return backlog->push_back(std::move(resumption));
-  workers().post([first = std::move(resumption)] {
-    std::deque<std::function<void()>> own;
-    backlog = &own;
-    or_log(first);
-    while (!own.empty()) {
-      const std::function<void()> next = std::move(own.front());
-      own.pop_front();
-      or_log(next);
-    }
-    backlog = nullptr;
-  });
 }
 
 /// Ends the command being issued, however its submission went: part of it may be in the stream.
@@ -278,7 +260,9 @@ void Queue::watch_for_faults() {
   if (fault_watch_) return;
   const auto fault_watch = std::make_shared<FaultWatch>();
   fault_watch->listener = [weak = std::weak_ptr(fault_watch)](const std::string& fault) {
-    workers().post([alive = weak.lock(), fault] { alive->cancel_held_commands(fault); });
+    insist([&] {
+      workers().post([alive = weak.lock(), fault] { alive->cancel_held_commands(fault); });
+    });
   };
   fault_watch->queue = this;
   gpu().listen({fault_watch, &fault_watch->listener});
@@ -303,7 +287,7 @@ void Queue::hold(std::unique_lock<std::mutex>& lock, const Command& command, Ope
   lock.unlock();
 
   const auto one_resolved = [held] {
-    if (--held->awaited == 0) resume_soon([held] { held->event->queue()->resume(held); });
+    if (--held->awaited == 0) resume_soon(held);
   };
   for (const Ref<Event>& each : awaited) {
     ++held->awaited;
@@ -314,6 +298,25 @@ void Queue::hold(std::unique_lock<std::mutex>& lock, const Command& command, Ope
     }
   }
   one_resolved();
+}
+
+/// Resumes `held` on a worker. Resuming one command often frees the next, so a thread that is
+/// resuming already takes it next itself, in a loop rather than by recursion.
+void Queue::resume_soon(const std::shared_ptr<Held>& held) {
+  thread_local std::shared_ptr<Held>* next = nullptr;
+  if (next != nullptr && *next == nullptr) {
+    *next = held;
+    return;
+  }
+  const auto resume_chain = [first = held]() {
+    std::shared_ptr<Held> own = first;
+    next = &own;
+    while (const std::shared_ptr<Held> current = std::move(own)) {
+      or_log([&] { current->event->queue()->resume(current); });
+    }
+    next = nullptr;
+  };
+  insist([&] { workers().post(resume_chain); });
 }
 
 void Queue::resume(const std::shared_ptr<Held>& shared) {
@@ -330,7 +333,7 @@ void Queue::resume(const std::shared_ptr<Held>& shared) {
     if (is_congested()) {
       const Ref<Event> congestion = congestion_;
       lock.unlock();
-      return congestion->when_resolved([=, this] { resume_soon([=, this] { resume(shared); }); });
+      return congestion->when_resolved([shared] { resume_soon(shared); });
     }
     issue(held.command, *held.operation, held.event);
     if (event.is_resolved()) unresolved_.erase(event.serial);

@@ -80,6 +80,7 @@ class Queue final : public Object<_cl_command_queue> {
   void add_unresolved(const Command& command, Event& event);
   void hold(std::unique_lock<std::mutex>& lock, const Command& command, Operation& operation,
             const Ref<Event>& event);
+  static void resume_soon(const std::shared_ptr<Held>& held);
   void resume(const std::shared_ptr<Held>& held);
   void watch_for_faults();
   void report_unobserved_failure();

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <new>
+#include <thread>
+
+namespace culvert {
+
+/// Repeats `step` until the host has the memory for it. It is for handing on work that must not
+/// be lost, where nobody could be told of a failure. A step that throws must change nothing.
+template <typename Step>
+void insist(const Step& step) {
+  for (;;) {
+    try {
+      return step();
+    } catch (const std::bad_alloc&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+}
+
+}  // namespace culvert

@@ -149,6 +149,7 @@ class AllocationWatcher {
 TEST_F(BesideCuda, LeavesEachThreadsContextAndDataAsTheyWere) {
   in_child_process({}, [] {
     check_cuda(CUDA(cuInit)(0));
+    platform();  // ThreadSanitizer cannot see how a loader orders its first call.
     const auto work = [](bool own_context) {
       CUcontext own = nullptr;
       CUdeviceptr data = 0;

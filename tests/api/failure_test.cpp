@@ -4,6 +4,7 @@
 
 #include "lib/support/error.hpp"
 #include "tests/support/cuda.hpp"
+#include "tests/support/driver_library.hpp"
 #include "tests/support/waiting.hpp"
 
 namespace culvert::test {
@@ -147,7 +148,7 @@ TEST_F(Faults, NameTheVeryKernelWhenEachLaunchIsSynchronised) {
 
 /// Uses most of what the runtime can do. Throws at the first error, and checks the results if there
 /// is none. `precious` was written earlier, and is only read.
-void workload(cl_context context, cl_mem precious) {
+void workload(cl_context context, cl_mem precious, const std::vector<cl_device_id>& all) {
   constexpr std::size_t kCount = 1 << 17;
   const auto ok = [](cl_int code) { require(code == CL_SUCCESS, code, "a call failed"); };
   const auto make = [&](auto function, const auto&... arguments) {
@@ -164,10 +165,9 @@ void workload(cl_context context, cl_mem precious) {
 
   std::vector<cl_int> input(kCount, 20);
   std::vector<cl_int> output(kCount);
-  const Queue first =
-      make(clCreateCommandQueue, context, devices().front(), CL_QUEUE_PROFILING_ENABLE);
+  const Queue first = make(clCreateCommandQueue, context, all.front(), CL_QUEUE_PROFILING_ENABLE);
   const Queue second =
-      make(clCreateCommandQueue, context, devices().back(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+      make(clCreateCommandQueue, context, all.back(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
   const Memory plain = make(clCreateBuffer, context, 0, 4 * kCount, nullptr);
   const Memory pinned = make(clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, 16, nullptr);
   const Event start = make(clCreateUserEvent, context);
@@ -183,10 +183,12 @@ void workload(cl_context context, cl_mem precious) {
   ok(clEnqueueFillBuffer(first, pinned, pattern, 8, 0, 16, 0, nullptr, events[0].out()));
   ok(clEnqueueWriteBuffer(first, plain, CL_FALSE, 0, 4 * kCount, input.data(), 1, start.list(),
                           events[1].out()));
-  set_arguments(add, plain, precious);
+  ok(clSetKernelArg(add, 0, sizeof(cl_mem), plain.list()));
+  ok(clSetKernelArg(add, 1, sizeof(cl_mem), &precious));
   ok(clEnqueueNDRangeKernel(first, add, 1, nullptr, &four, nullptr, 0, nullptr, events[2].out()));
   ok(clSetUserEventStatus(start, CL_COMPLETE));
-  set_arguments(add, pinned, plain);
+  ok(clSetKernelArg(add, 0, sizeof(cl_mem), pinned.list()));
+  ok(clSetKernelArg(add, 1, sizeof(cl_mem), plain.list()));
   ok(clEnqueueNDRangeKernel(second, add, 1, nullptr, &four, nullptr, 1, events[2].list(),
                             events[3].out()));
   ok(clEnqueueCopyBuffer(second, pinned, plain, 0, 16, 16, 1, events[3].list(), events[4].out()));
@@ -204,35 +206,47 @@ void workload(cl_context context, cl_mem precious) {
   EXPECT_EQ(output.back(), 20);
 }
 
+/// Runs the workload again and again, with the first of something failing, then the second, and so
+/// on, until it runs to its end first.
+void fail_each_in_turn(const std::function<void(std::uint64_t)>& fail_nth,
+                       const std::function<std::uint64_t()>& failures) {
+  const std::vector<cl_device_id> all = devices();
+  for (std::uint64_t nth = 1; failures() == nth - 1 && !testing::Test::HasFailure(); ++nth) {
+    SCOPED_TRACE(fmt::format("number {} fails", nth));
+    const Context shared =
+        create(clCreateContext, nullptr, all.size(), all.data(), nullptr, nullptr);
+    std::array<cl_int, 4> values = {1, 2, 3, 4};
+    const Memory precious = create(clCreateBuffer, shared, CL_MEM_COPY_HOST_PTR, 16, values.data());
+    fail_nth(nth);
+    try {
+      workload(shared, precious, all);
+    } catch (const Error& error) {
+      EXPECT_THAT(error.code(), AnyOf(kOutOfSomething, CL_BUILD_PROGRAM_FAILURE,
+                                      CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
+          << error.what();
+    }
+    fail_nth(0);
+    values = {};
+    ASSERT_OK(clEnqueueReadBuffer(create(clCreateCommandQueue, shared, all.back(), 0), precious,
+                                  CL_TRUE, 0, 16, values.data(), 0, nullptr, nullptr));
+    EXPECT_THAT(values, ElementsAre(1, 2, 3, 4));
+  }
+  EXPECT_GT(failures(), 50U);
+  // Nothing is left once the last context has gone.
+  EXPECT_TRUE(eventually([] { return live_resources() == 0; })) << live_resources();
+}
+
+TEST_F(OutOfMemory, OnTheHostGivesALegalCodeAndLosesNothingWhereverItHappens) {
+  in_child_process({{"CULVERT_SIM_DEVICES", "2"}}, [] {
+    if (!fail_host_allocation(0)) GTEST_SKIP() << "a sanitizer allocates for the driver";
+    fail_each_in_turn(fail_host_allocation, failed_host_allocations);
+  });
+}
+
 TEST_F(FailingCudaCall, GivesALegalCodeAndLosesNothingWhicheverItIs) {
   in_child_process({{"CULVERT_SIM_DEVICES", "2"}}, [] {
     if (!is_simulated()) GTEST_SKIP() << "only the simulator fails on request";
-    const std::vector<cl_device_id> all = devices();
-    for (std::uint64_t nth = 1; !HasFailure(); ++nth) {
-      SCOPED_TRACE(fmt::format("call {} fails", nth));
-      const std::uint64_t failures = simulator_counters()->injected_failures;
-      {
-        const Context both = create(clCreateContext, nullptr, 2, all.data(), nullptr, nullptr);
-        std::array<cl_int, 4> values = {1, 2, 3, 4};
-        const Memory precious =
-            create(clCreateBuffer, both, CL_MEM_COPY_HOST_PTR, 16, values.data());
-        CUDA(cuSimFailCall)(nth);
-        try {
-          workload(both, precious);
-        } catch (const Error& error) {
-          EXPECT_THAT(error.code(), AnyOf(kOutOfSomething, CL_BUILD_PROGRAM_FAILURE,
-                                          CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
-        }
-        CUDA(cuSimFailCall)(0);
-        values = {};
-        ASSERT_OK(clEnqueueReadBuffer(create(clCreateCommandQueue, both, all[1], 0), precious,
-                                      CL_TRUE, 0, 16, values.data(), 0, nullptr, nullptr));
-        EXPECT_THAT(values, ElementsAre(1, 2, 3, 4));
-      }
-      if (simulator_counters()->injected_failures == failures) break;
-    }
-    // Nothing is left once the last context has gone.
-    EXPECT_TRUE(eventually([] { return live_resources() == 0; })) << live_resources();
+    fail_each_in_turn(CUDA(cuSimFailCall), [] { return simulator_counters()->injected_failures; });
   });
 }
 

@@ -1,15 +1,15 @@
 // Being a good guest in the application's process: at load, while waiting, at fork and at exit.
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include <filesystem>
 #include <thread>
 
+#include "tests/support/driver_library.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/support/waiting.hpp"
-
-#include <CL/cl_icd.h>
 
 namespace culvert::test {
 namespace {
@@ -38,36 +38,15 @@ class Process : public ApiTest {
   }
 };
 
-/// The path of the loaded driver.
-std::string driver_path() {
-  Dl_info found{};
-  dladdr(reinterpret_cast<void*>((*reinterpret_cast<cl_icd_dispatch**>(platform()))->clFinish),
-         &found);
-  return found.dli_fname;
-}
-
-/// Processor time of every thread but those that stand in for a GPU.
-std::chrono::nanoseconds host_processor_time() {
-  std::uint64_t total = 0;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    if (contents_of(task.path() / "comm").starts_with("simulated-gpu")) continue;
-    // Linux numbers a thread's clock so.
-    const auto clock = static_cast<clockid_t>(~std::stoul(task.path().filename()) << 3 | 6);
-    timespec time{};
-    if (clock_gettime(clock, &time) == 0) total += time.tv_sec * 1'000'000'000ULL + time.tv_nsec;
-  }
-  return std::chrono::nanoseconds(total);
-}
-
 TEST_F(Process, SleepsWhileItWaitsForAKernel) {
-  constexpr std::chrono::milliseconds kWait{1000};
   Gate gate(context());
-  on_status(gate.close(queue()), CL_COMPLETE, [](cl_int) {});
-  const std::chrono::nanoseconds before = host_processor_time();
-  const std::jthread opener([&] {
-    std::this_thread::sleep_for(kWait);
-    EXPECT_LT((host_processor_time() - before).count(),
-              std::chrono::nanoseconds(kWait).count() / 20);
+  gate.close(queue());
+  const std::jthread opener([&gate, state = fmt::format("/proc/self/task/{}/stat", gettid())] {
+    int seen_asleep = 0;
+    EXPECT_TRUE(eventually([&] {
+      seen_asleep = contents_of(state).find(") S ") != std::string::npos ? seen_asleep + 1 : 0;
+      return seen_asleep == 5;
+    }));
     gate.open();
   });
   EXPECT_OK(clFinish(queue()));
@@ -110,7 +89,8 @@ TEST_F(Process, WorksOnBothSidesOfAForkBeforeFirstUse) {
 }
 
 TEST_F(Process, GivesPromptErrorsInAChildForkedAfterFirstUse) {
-  in_child_process({}, [&] {
+  // What only the parent's other threads pointed to would count as leaked in the fork.
+  in_child_process({{"LSAN_OPTIONS", "detect_leaks=0"}}, [&] {
     Gate gate(context());
     Memory buffer = buffer_of<cl_int>({1});
     const Event& running = gate.close(queue());

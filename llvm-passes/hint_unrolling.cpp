@@ -2,15 +2,11 @@
 // indexes it is unrolled. And a short body that runs many times is worth repeating eight
 // times if that leaves no remainder. LLVM's cost model knows neither.
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "llvm-passes/common.hpp"
+#include "llvm-passes/loop_analyses.hpp"
 
 namespace culvert::passes {
 namespace {
@@ -80,14 +76,8 @@ std::uint64_t mark(Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution
 }  // namespace
 
 void hint_unrolling(Function& function) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  if (loops.empty()) return;
-  const TargetLibraryInfoImpl known(function.getParent()->getTargetTriple());
-  TargetLibraryInfo library(known);
-  AssumptionCache assumptions(function);
-  ScalarEvolution evolution(function, library, assumptions, dominators, loops);
-  for (Loop* loop : loops) mark(*loop, loops, evolution);
+  LoopAnalyses analyses(function);
+  for (Loop* loop : analyses.loops) mark(*loop, analyses.loops, analyses.evolution);
 }
 
 }  // namespace culvert::passes

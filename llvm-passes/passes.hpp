@@ -58,6 +58,9 @@ void scope_restrict(llvm::Module& module, binary::Executable& executable);
 /// Asks for more unrolling than LLVM would choose, where a GPU gains from it.
 void hint_unrolling(llvm::Function& function);
 
+/// Gives a loop of a few trips, whose number varies, a copy for the most that it can make.
+void version_short_loops(llvm::Function& function);
+
 // After optimisation.
 
 /// Reports each function and variable that is used but defined nowhere.
@@ -68,6 +71,18 @@ void relax_immediates(llvm::Module& module);
 
 /// Uses the fast instruction for float division where the spec's bound suffices.
 void approximate_division(llvm::Module& module);
+
+/// Uses the shorter form of a root whose operand cannot be denormal.
+void skip_denormal_scaling(llvm::Module& module);
+
+/// Brings together the two terms of a sum that one bitwise instruction can compute.
+void rejoin_bit_selects(llvm::Module& module);
+
+/// Keeps in 32 bits the index sums that would gain nothing from being split.
+void keep_indices_whole(llvm::Module& module);
+
+/// Starts the few local loads of a loop that only reads at the top of its body.
+void hoist_local_loads(llvm::Module& module);
 
 /// Copies and fills large blocks of memory in wide pieces.
 void expand_block_copies(llvm::Module& module);

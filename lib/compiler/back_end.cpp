@@ -94,10 +94,11 @@ class StrengthReductionLimit : public llvm::OptPassGate {
   llvm::StringSet<> too_long_;
 };
 
-struct HintUnrolling : llvm::PassInfoMixin<HintUnrolling> {
+struct ShapeLoops : llvm::PassInfoMixin<ShapeLoops> {
   static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
     passes::hint_unrolling(function);
-    return llvm::PreservedAnalyses::all();  // It changes only metadata.
+    passes::version_short_loops(function);
+    return llvm::PreservedAnalyses::none();
   }
 };
 
@@ -130,8 +131,8 @@ void BackEnd::run(llvm::Module& module, std::string_view pipeline) {
   llvm::PassBuilder builder(machine_.get(), tuning);
   builder.registerPipelineParsingCallback(
       [](llvm::StringRef name, llvm::FunctionPassManager& manager, auto) {
-        if (name != "culvert-hint-unrolling") return false;
-        manager.addPass(HintUnrolling());
+        if (name != "culvert-shape-loops") return false;
+        manager.addPass(ShapeLoops());
         return true;
       });
   // default<O3> would turn the vectorisers back on. They gain nothing here, and can take minutes.

@@ -19,7 +19,7 @@ constexpr std::string_view kTidy = "globaldce,function(sroa,early-cse,simplifycf
 /// safely replaced by its original.
 constexpr std::string_view kOptimize =
     "function(scalarizer<min-bits=32>,instcombine<no-verify-fixpoint>,"
-    "loop-simplify,lcssa,loop(loop-rotate),culvert-hint-unrolling),"
+    "loop-simplify,lcssa,loop(loop-rotate),culvert-shape-loops),"
     "scalar-O3,function(infer-address-spaces,infer-alignment)";
 
 /// Constructors are run at build time even when nothing is optimised.
@@ -80,6 +80,10 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
   passes::check_definitions(module);
   passes::relax_immediates(module);
   passes::approximate_division(module);
+  passes::skip_denormal_scaling(module);
+  passes::rejoin_bit_selects(module);
+  passes::keep_indices_whole(module);
+  passes::hoist_local_loads(module);
   passes::expand_block_copies(module);
   passes::pad_variables(module);
   passes::place_constants(module);

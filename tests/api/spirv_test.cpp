@@ -298,6 +298,9 @@ TEST_F(Spirv, SaysWhyABuildFails) {
   // The validator does not look inside these.
   EXPECT_THAT(refusal(changed(module_named("constants"), Op::OpSpecConstantOp, 3, Op::OpFMul)),
               HasSubstr("OpFMul: an operand has a wrong type"));
+  const unsigned of_four_words = (4 << 16) | static_cast<unsigned>(Op::OpGenericPtrMemSemantics);
+  EXPECT_THAT(refusal(changed(module_named("arithmetic"), Op::OpBitCount, 0, of_four_words)),
+              HasSubstr("the operand is no pointer"));
 }
 
 }  // namespace

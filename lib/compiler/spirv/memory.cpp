@@ -58,6 +58,7 @@ class Memory {
       case OpBitcast: return reinterpret(operand(0), type());
       case OpGenericCastToPtrExplicit: return checked_cast();
       case OpGenericPtrMemSemantics: {
+        instruction_.expect(operand(0)->getType()->isPointerTy(), "the operand is no pointer");
         // The flags for work-group and global memory are OpenCL C's, eight bits further up.
         const Parameter pointer = pointer_to(builder_.getVoidTy(), operand(0));
         return builder_.CreateShl(unit_.call(builder_.getInt32Ty(), "get_fence", pointer), 8);

@@ -303,10 +303,10 @@ void describe_device(const Device& device, cl_device_info name, const Info& info
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return info.string("v0000-01-01-00");
     case CL_DEVICE_EXTENSIONS: return info.names(extension_string(), passes_for_nvidia());
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return info.array(extension_list());
+    case CL_DEVICE_REFERENCE_COUNT: return info.value<cl_uint>(1);
     case CL_DEVICE_PLATFORM:
       return info.value<cl_platform_id>(runtime::Platform::instance().handle());
     case CL_DEVICE_AVAILABLE: return info.value<cl_bool>(CL_TRUE);
-    case CL_DEVICE_REFERENCE_COUNT: return info.value<cl_uint>(1);
 
     case CL_DEVICE_UUID_KHR: return info.array(device.hardware().uuid);
     case CL_DRIVER_UUID_KHR: return info.array(driver_uuid());

@@ -20,7 +20,7 @@ struct ImageFormat::Type {
   unsigned bytes;
   CUarray_format stored;
   /// The first of three formats, for 1, 2 and 4 channels, if the type is normalised.
-  CUarray_format normalized{};
+  CUarray_format normalized = stored;
 
   bool is_integer() const noexcept {
     return kind == ChannelKind::signed_integer || kind == ChannelKind::unsigned_integer;

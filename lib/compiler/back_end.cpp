@@ -59,8 +59,8 @@ llvm::TargetLibraryInfoImpl no_library(const llvm::Triple& triple) {
   return library;
 }
 
-/// While it lives, keeps straight-line strength reduction from functions that compute very many
-/// addresses. The pass compares each with every earlier one: ten seconds for an unrolled cipher.
+/// While it lives, keeps strength reduction and reassociation from functions that compute very many
+/// addresses. They compare each with every earlier one: ten seconds for an unrolled cipher.
 class StrengthReductionLimit : public llvm::OptPassGate {
  public:
   explicit StrengthReductionLimit(const llvm::Module& module)
@@ -78,7 +78,7 @@ class StrengthReductionLimit : public llvm::OptPassGate {
 
   bool isEnabled() const override { return !too_long_.empty(); }
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef subject) const override {
-    return pass != "slsr" || !too_long_.contains(subject);
+    return (pass != "slsr" && pass != "nary-reassociate") || !too_long_.contains(subject);
   }
 
  private:
@@ -93,6 +93,25 @@ class StrengthReductionLimit : public llvm::OptPassGate {
   llvm::OptPassGate& previous_;
   llvm::StringSet<> too_long_;
 };
+
+/// Before it widens `i + 1`, the optimiser lists every use of `i`, which takes time quadratic in
+/// their number. It does not try where 64-bit integers are not native. So for a module that uses
+/// one integer very often, this is the layout to optimise with.
+llvm::DataLayout layout_for_optimizing(const llvm::Module& module) {
+  constexpr unsigned kManyUses = 1024;
+  constexpr std::string_view kNativeWidths = "n16:32:64";
+  const auto is_much_used = [](const llvm::Instruction& value) {
+    return value.getType()->isIntegerTy(32) && value.hasNUsesOrMore(kManyUses);
+  };
+  std::string layout = module.getDataLayoutStr();
+  const std::size_t widths = layout.find(kNativeWidths);
+  if (widths != std::string::npos && llvm::any_of(module, [&](const llvm::Function& function) {
+        return llvm::any_of(llvm::instructions(function), is_much_used);
+      })) {
+    layout.replace(widths, kNativeWidths.size(), "n16:32");
+  }
+  return llvm::DataLayout(layout);
+}
 
 struct ShapeLoops : llvm::PassInfoMixin<ShapeLoops> {
   static llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager&) {
@@ -159,7 +178,10 @@ void BackEnd::run(llvm::Module& module, std::string_view pipeline) {
   if (llvm::Error error = builder.parsePassPipeline(manager, pipeline)) {
     fail(CL_BUILD_PROGRAM_FAILURE, "internal error: {}", llvm::toString(std::move(error)));
   }
+  const llvm::DataLayout layout = module.getDataLayout();
+  module.setDataLayout(layout_for_optimizing(module));
   manager.run(module, modules);
+  module.setDataLayout(layout);
 }
 
 std::string BackEnd::emit_ptx(llvm::Module& module) {

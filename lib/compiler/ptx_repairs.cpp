@@ -71,7 +71,9 @@ std::string keep_half_denormals(StringRef line) {
 /// The assembler takes an escaped quote for the end of a path, but reads octal.
 std::string escape_quotes_in_path(std::string line) {
   for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] == '\\' && line[++at] == '"') line.replace(at, 1, "042");
+    if (line[at] != '\\') continue;
+    ++at;
+    if (line[at] == '"') line.replace(at, 1, "042");
   }
   return line;
 }

@@ -66,11 +66,11 @@ class TextureUnit : public ApiTest {
   }
 };
 
-TEST_F(TextureUnit, FillsInTheChannelsThatAnArrayLacks) {
+TEST_F(TextureUnit, GivesZeroForEveryChannelThatAnArrayLacks) {
   for (const CUarray_format format : {CU_AD_FORMAT_FLOAT, CU_AD_FORMAT_UNORM_INT8X1}) {
     const Row row(format, CU_TR_ADDRESS_MODE_BORDER, CU_TR_FILTER_MODE_POINT);
-    EXPECT_THAT(look("sample", row, {0.2F, 0, 0, 0}, 0.5F), ElementsAre(0.2F, 0, 0, 1)) << format;
-    EXPECT_THAT(look("sample", row, {1, 1, 1, 1}, -1), ElementsAre(0, 0, 0, 1)) << format;
+    EXPECT_THAT(look("sample", row, {0.2F, 0, 0, 0}, 0.5F), ElementsAre(0.2F, 0, 0, 0)) << format;
+    EXPECT_THAT(look("sample", row, {1, 1, 1, 1}, -1), ElementsAre(0, 0, 0, 0)) << format;
   }
 }
 

@@ -62,8 +62,7 @@ Texel look_up(const Texture& texture, Position position) {
                          ? apply_address_mode(texture, axis, position[axis], extent[axis])
                          : std::clamp<int64_t>(position[axis], 0, extent[axis] - 1);
   }
-  // A channel that the format lacks is zero, or one if it is the fourth.
-  Texel texel{0, 0, 0, reads_floats(texture) ? std::bit_cast<uint32_t>(1.0F) : 1};
+  Texel texel{};  // A channel that the format lacks is zero, even the fourth.
   const bool inside = contains(image, position);
   for (int channel = 0; channel < image.channels; ++channel) {
     const float border = image.linear ? 0 : texture.border_color[channel];

@@ -317,6 +317,19 @@ TEST_F(Buffers, KeepTheHostToItsAccessFlagsAndPassThemOn) {
   }
 }
 
+TEST_F(Buffers, MayBeDividedAtAnyWordWhenPassingForNvidias) {
+  in_child_process({{"CULVERT_IDENTITY", "nvidia"}}, [&] {
+    const Memory whole = buffer_of(std::vector<cl_int>(10));
+    const cl_buffer_region region = {4, 32};
+    const Memory part = create(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    const cl_int pattern[] = {1, 2, 3, 4};
+    ASSERT_OK(clEnqueueFillBuffer(queue(), part, pattern, sizeof pattern, 0, region.size, 0,
+                                  nullptr, nullptr));
+    run(build_kernel("kernel void k(global int* d) { d[get_global_id(0)] *= 10; }"), 2, part);
+    EXPECT_THAT(read<cl_int>(whole), testing::ElementsAre(0, 10, 20, 3, 4, 1, 2, 3, 4, 0));
+  });
+}
+
 TEST_F(Buffers, RefuseWrongSubBuffers) {
   const Memory buffer = make_buffer(4096, CL_MEM_READ_ONLY);
   const auto make = [](cl_mem parent, cl_buffer_region region, cl_mem_flags flags = 0) {

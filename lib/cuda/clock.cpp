@@ -11,6 +11,11 @@ namespace {
 constexpr std::uint64_t kAnchorLife = 1'000'000'000;
 constexpr std::uint64_t kRetryAfter = 10'000'000;
 constexpr std::uint64_t kPatience = 200'000;
+constexpr std::uint64_t kLongestSpin = 10'000'000;
+constexpr std::uint64_t kWidestSighting = 30'000;
+/// How long before the host can see it a fence may have been stamped.
+constexpr std::uint64_t kLag = 2'000;
+constexpr int kMostTries = 8;
 /// Up to this many nanoseconds, CUDA's float is exact to a quarter of a microsecond.
 constexpr std::int64_t kExactDistance = 4'000'000'000;
 
@@ -20,6 +25,31 @@ std::int64_t distance(const Fence& from, const Fence& to) {
   float milliseconds = 0;
   driver().cuEventElapsedTime(&milliseconds, from.handle(), to.handle());
   return std::llround(static_cast<double>(milliseconds) * 1e6);
+}
+
+/// A fence, and the times between which the host saw it pass.
+struct Sighting {
+  Ref<Fence> fence;
+  std::uint64_t before;
+  std::uint64_t after = UINT64_MAX;
+
+  /// It is not if this thread lost the processor in between.
+  bool is_sharp() const { return after - before <= kWidestSighting; }
+};
+
+/// Streams share hardware queues, so even an idle one can be stuck behind a kernel.
+Sighting sight(Stream& stream, std::uint64_t patience) {
+  const std::uint64_t start = host_time();
+  Sighting seen{stream.fence(stream.commit(), Timing::on), start};
+  const Backoff backoff;
+  for (std::uint64_t asked = start; seen.fence->poll() == Progress::pending; asked = host_time()) {
+    seen.before = asked;
+    if (asked - start > patience) return seen;
+    if (asked - start > kLongestSpin) backoff.pause();
+  }
+  seen.fence->wait();
+  seen.after = host_time();
+  return seen;
 }
 
 }  // namespace
@@ -33,22 +63,20 @@ std::shared_ptr<const Anchor> Clock::anchor() {
 void Clock::renew() {
   const Context::Scope scope(context_);
   if (!stream_) stream_ = Stream::create(context_, Priority::high);
-  const std::uint64_t before = host_time();
-  const Ref<Fence> fence = stream_->fence(stream_->commit(), Timing::on);
-  if (!anchor_) fence->wait();
-  // Streams share hardware queues, so even this idle one can be stuck behind a kernel.
-  while (fence->poll() != Progress::done) {
-    if (host_time() - before > kPatience) {
-      renew_at_ = before + kRetryAfter;
-      return;
-    }
+  Sighting seen = sight(*stream_, anchor_ ? kPatience : UINT64_MAX);
+  for (int tries = 1; !anchor_ && !seen.is_sharp() && tries < kMostTries; ++tries) {
+    seen = sight(*stream_, UINT64_MAX);
   }
-  const std::uint64_t after = host_time();
+  if (anchor_ && !seen.is_sharp()) {
+    renew_at_ = host_time() + kRetryAfter;
+    return;
+  }
   // Follow on from the last anchor, so that times stay in order, as far as the host's clock allows.
   const std::uint64_t expected =
-      anchor_ ? anchor_->host_time + distance(*anchor_->fence, *fence) : after;
-  anchor_ = std::make_shared<Anchor>(Anchor{fence, std::clamp(expected, before, after)});
-  renew_at_ = after + kAnchorLife;
+      anchor_ ? anchor_->host_time + distance(*anchor_->fence, *seen.fence) : seen.before;
+  const std::uint64_t time = std::clamp(expected, seen.before - kLag, seen.after);
+  anchor_ = std::make_shared<Anchor>(Anchor{seen.fence, time});
+  renew_at_ = seen.after + kAnchorLife;
 }
 
 void Clock::rest() noexcept {

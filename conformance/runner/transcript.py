@@ -17,8 +17,10 @@ SOME_SKIP = re.compile(
     r"\bskip(ping|ped)\b|\bunsupported\b|(not|n't) (\w+ )?support|can ?not test", re.IGNORECASE
 )
 # These look like the above, but come from tests that did their work: a count of skipped inputs,
-# the lack of one type among several, and a driver's explanation of a call that it rightly refused.
-NOT_A_SKIP = re.compile(r"Skipped \d|skipping (double|half) tests|\bCL_INVALID_\w+")
+# the lack of one type or size among several, and a driver's explanation of a call that it refused.
+NOT_A_SKIP = re.compile(
+    r"Skipped \d|skipping (double|half) tests|as local_size is small|\bCL_INVALID_\w+"
+)
 ERROR = re.compile(r"error|fail", re.IGNORECASE)
 
 KEPT_ERRORS = 8

@@ -78,6 +78,9 @@ void skip_denormal_scaling(llvm::Module& module);
 /// Brings together the two terms of a sum that one bitwise instruction can compute.
 void rejoin_bit_selects(llvm::Module& module);
 
+/// Multiplies out the factored products that would otherwise not be fused with their additions.
+void rejoin_multiply_adds(llvm::Module& module);
+
 /// Keeps in 32 bits the index sums that would gain nothing from being split.
 void keep_indices_whole(llvm::Module& module);
 

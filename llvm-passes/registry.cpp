@@ -36,6 +36,7 @@ constexpr Pass kPasses[] = {
     {"culvert-approximate-division", on_module<approximate_division>},
     {"culvert-skip-denormal-scaling", on_module<skip_denormal_scaling>},
     {"culvert-rejoin-bit-selects", on_module<rejoin_bit_selects>},
+    {"culvert-rejoin-multiply-adds", on_module<rejoin_multiply_adds>},
     {"culvert-keep-indices-whole", on_module<keep_indices_whole>},
     {"culvert-hoist-local-loads", on_module<hoist_local_loads>},
     {"culvert-expand-block-copies", on_module<expand_block_copies>},

@@ -82,6 +82,7 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
   passes::approximate_division(module);
   passes::skip_denormal_scaling(module);
   passes::rejoin_bit_selects(module);
+  passes::rejoin_multiply_adds(module);
   passes::keep_indices_whole(module);
   passes::hoist_local_loads(module);
   passes::expand_block_copies(module);

@@ -211,10 +211,11 @@ TEST_F(ImageSampling, WorksOverAnySubBufferAndSeesItChange) {
   }
 }
 
-TEST_F(ImageSampling, FiltersSrgbAndSignedBytesMoreFinelyThanTheHardware) {
+TEST_F(ImageSampling, FiltersSrgbAndSignedTypesMoreFinelyThanTheHardware) {
   for (const Shape& shape : {kEveryShape[2], kEveryShape[3], kEveryShape[5]}) {
     const Kernel sample = sampling_kernel(shape);
-    for (const Format format : {Format{CL_sBGRA, CL_UNORM_INT8}, Format{CL_R, CL_SNORM_INT8}}) {
+    for (const Format format : {Format{CL_sBGRA, CL_UNORM_INT8}, Format{CL_R, CL_SNORM_INT8},
+                                Format{CL_R, CL_SNORM_INT16}}) {
       Bytes pixels = random_pixels(shape.pixels() * format.bytes());
       for (std::size_t index = 0; index < pixels.size(); index += 3) pixels[index] = 0x80;
       Reference reference{.tolerance = format.is_srgb() ? 4e-3 : 1e-5};

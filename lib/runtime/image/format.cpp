@@ -198,10 +198,10 @@ cuda::TexelFormat ImageFormat::in_buffer() const noexcept {
   return {type_->stored, static_cast<unsigned>(order_->stored.size())};
 }
 
-// The unit blends -128 as less than -1.0, and its 8-bit weights are several steps of a dark sRGB
-// colour.
+// The unit blends the most negative value as less than -1.0. Its 8-bit weights are several steps of
+// a dark sRGB colour, and too coarse for eight neighbours of either sign.
 bool ImageFormat::needs_software_filter() const noexcept {
-  return type_->value == CL_SNORM_INT8 || order_->is_srgb();
+  return type_->kind == binary::ChannelKind::snorm || order_->is_srgb();
 }
 
 cuda::Sampling ImageFormat::sampling(unsigned slot) const noexcept {

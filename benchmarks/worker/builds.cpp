@@ -39,7 +39,7 @@ std::function<void()> clblast_product(size_t n) {
   const auto a = random_values<float>(n * n);
   const auto b = random_values<float>(n * n);
   const cl::Buffer c = filled_buffer(n * n * sizeof(float), 0);
-  const auto enqueue = [n, left = upload(a), right = upload(b), c] {
+  auto enqueue = [n, left = upload(a), right = upload(b), c] {
     call_clblast("CLBlastSgemm", kRowMajor, kNotTransposed, kNotTransposed, n, n, n, 1.0F, left(),
                  kOffset, n, right(), kOffset, n, 0.0F, c(), kOffset, n, &session().queue(),
                  nullptr);

@@ -93,7 +93,7 @@ std::optional<std::string> dump(const Settings& chosen, const std::string& name,
                                 std::string_view contents) {
   std::error_code ignored;
   const fs::path folder = fs::absolute(chosen.dump_directory, ignored);
-  const std::string path = folder / name;
+  std::string path = folder / name;
   if (create_private_folders(folder) && replace_file(path, contents)) return path;
   log_line(fmt::format("CULVERT_DUMP: {} cannot be written", path));
   return std::nullopt;

@@ -210,6 +210,7 @@ TEST_F(Programs, BuildOnManyThreads) {
   for (Program& program : programs) program = make_program(kStoreValue);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(programs.size());
     for (std::size_t index = 0; index < programs.size(); ++index) {
       threads.emplace_back([&, index] {
         EXPECT_OK(try_build(programs[index], ("-D VALUE=" + std::to_string(index)).c_str()));

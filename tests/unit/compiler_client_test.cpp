@@ -263,6 +263,7 @@ TEST_F(DiskCache, ClearsOnlyItsOwnFiles) {
 TEST_F(DiskCache, GivesManyRacingUsersWholeEntries) {
   chosen.cache_size = 200'000;
   std::vector<std::jthread> users;
+  users.reserve(64);
   for (int user = 0; user < 64; ++user) {
     users.emplace_back([&, user] {
       const Cache cache(chosen);

@@ -40,7 +40,9 @@ Grid::Grid(const Kernel& launched, const Launch& shape)
       shared_bytes(launch.dynamic_shared_bytes == 0
                        ? kernel.shared_bytes
                        : kernel.dynamic_shared_offset + launch.dynamic_shared_bytes),
-      stack_bytes(kernel.frame_bytes + (kernel.unbounded_stack ? launch.stack_bytes : 0)),
+      // The lanes' stacks lie end to end, and each must be as aligned as the widest access.
+      stack_bytes((kernel.frame_bytes + (kernel.unbounded_stack ? launch.stack_bytes : 0) + 15) &
+                  ~15U),
       thread_ids((block_threads + kWarpSize - 1) / kWarpSize) {
   Extent position{};
   for (uint32_t thread = 0; thread < block_threads; ++thread) {

@@ -1,6 +1,7 @@
 // The compiler process and its cache, as an application meets them.
 
 #include <csignal>
+#include <cstdlib>
 
 #include "tests/api/program_bytes.hpp"
 #include "tests/support/scratch.hpp"
@@ -82,9 +83,12 @@ TEST_F(CompilerProcess, FollowsTheWorkingDirectory) {
 }
 
 TEST_F(CompilerProcess, IsNotStartedForAHitOrToReloadABinary) {
-  const std::string counting = folder().write_script(
-      "counting", "echo >>\"$0.runs\"; exec \"" +
-                      beside_tests("../lib/culvert/culvert-compiler").string() + '"');
+  // A sanitized build borrows the plain one's compiler.
+  const char* borrowed = std::getenv("CULVERT_COMPILER");
+  const std::string compiler =
+      borrowed != nullptr ? borrowed : beside_tests("../lib/culvert/culvert-compiler").string();
+  const std::string counting =
+      folder().write_script("counting", "echo >>\"$0.runs\"; exec \"" + compiler + '"');
   const Environment environment = {{"CULVERT_COMPILER", counting},
                                    {"CULVERT_CACHE", "1"},
                                    {"CULVERT_CACHE_DIR", folder().path("cache")}};

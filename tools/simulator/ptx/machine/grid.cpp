@@ -41,8 +41,8 @@ Grid::Grid(const Kernel& launched, const Launch& shape)
                        ? kernel.shared_bytes
                        : kernel.dynamic_shared_offset + launch.dynamic_shared_bytes),
       // The lanes' stacks lie end to end, and each must be as aligned as the widest access.
-      stack_bytes((kernel.frame_bytes + (kernel.unbounded_stack ? launch.stack_bytes : 0) + 15) &
-                  ~15U),
+      stack_bytes(
+          align_up(kernel.frame_bytes + (kernel.unbounded_stack ? launch.stack_bytes : 0), 16)),
       thread_ids((block_threads + kWarpSize - 1) / kWarpSize) {
   Extent position{};
   for (uint32_t thread = 0; thread < block_threads; ++thread) {

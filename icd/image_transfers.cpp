@@ -105,90 +105,100 @@ cl_int clEnqueueWriteImage(cl_command_queue queue_handle, cl_mem image, cl_bool 
   });
 }
 
-void icd::copy_image(const Sink& sink, cl_mem from_handle, cl_mem to_handle, const size_t* from_origin, const size_t* to_origin, const size_t* region) {
-    Queue& queue = sink.queue();
-    ImageRegion from(queue, from_handle, from_origin, region);
-    ImageRegion to(queue, to_handle, to_origin, region);
-    require(from.image().format() == to.image().format(), CL_IMAGE_FORMAT_MISMATCH,
-            "the source is {}, and the destination {}", from.image().format().name(),
-            to.image().format().name());
-    require(!to.image().shares_texels(from.image()) || !to.box().overlaps(from.box()),
-            CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-    from.image().reserve(queue);
-    to.image().reserve(queue);
-    sink.add(CL_COMMAND_COPY_IMAGE, [to = std::move(to), from = std::move(from)](Submission& submission) {
-      const cuda::Place source = from.to_read(submission);
-      const cuda::Place target = to.to_write(submission);
-      if (from.extent().rows == to.extent().rows) {
-        return transfer(submission, target, source, to.extent());
-      }
-      // The layers of a 1D image array are the rows of the other image.
-      const bool to_rows = to.extent().rows > 1;
-      for (size_t line = 0; line < to.extent().rows * to.extent().slices; ++line) {
-        const size_t row = to_rows ? line : 0;
-        transfer(submission, target.moved(0, row, line - row), source.moved(0, line - row, row),
-                 {to.extent().bytes});
-      }
-    });
+void icd::copy_image(const Sink& sink, cl_mem from_handle, cl_mem to_handle,
+                     const size_t* from_origin, const size_t* to_origin, const size_t* region) {
+  Queue& queue = sink.queue();
+  ImageRegion from(queue, from_handle, from_origin, region);
+  ImageRegion to(queue, to_handle, to_origin, region);
+  require(from.image().format() == to.image().format(), CL_IMAGE_FORMAT_MISMATCH,
+          "the source is {}, and the destination {}", from.image().format().name(),
+          to.image().format().name());
+  require(!to.image().shares_texels(from.image()) || !to.box().overlaps(from.box()),
+          CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+  from.image().reserve(queue);
+  to.image().reserve(queue);
+  sink.add(CL_COMMAND_COPY_IMAGE,
+           [to = std::move(to), from = std::move(from)](Submission& submission) {
+             const cuda::Place source = from.to_read(submission);
+             const cuda::Place target = to.to_write(submission);
+             if (from.extent().rows == to.extent().rows) {
+               return transfer(submission, target, source, to.extent());
+             }
+             // The layers of a 1D image array are the rows of the other image.
+             const bool to_rows = to.extent().rows > 1;
+             for (size_t line = 0; line < to.extent().rows * to.extent().slices; ++line) {
+               const size_t row = to_rows ? line : 0;
+               transfer(submission, target.moved(0, row, line - row),
+                        source.moved(0, line - row, row), {to.extent().bytes});
+             }
+           });
 }
 
 cl_int clEnqueueCopyImage(cl_command_queue queue_handle, cl_mem from_handle, cl_mem to_handle,
                           const size_t* from_origin, const size_t* to_origin, const size_t* region,
                           cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    copy_image(Enqueuing(queue_handle, wait_count, wait_list, event), from_handle, to_handle, from_origin, to_origin, region);
+    copy_image(Enqueuing(queue_handle, wait_count, wait_list, event), from_handle, to_handle,
+               from_origin, to_origin, region);
   });
 }
 
-void icd::copy_image_to_buffer(const Sink& sink, cl_mem image, cl_mem buffer, const size_t* origin, const size_t* region, size_t offset) {
-    Queue& queue = sink.queue();
-    ImageRegion from(queue, image, origin, region);
-    BufferRegion to = from.in_buffer(queue, buffer, offset);
-    from.image().reserve(queue);
-    to.buffer().reserve_for_transfer(queue);
-    sink.add(CL_COMMAND_COPY_IMAGE_TO_BUFFER, [to = std::move(to), from = std::move(from)](Submission& submission) {
-      const cuda::Place source = from.to_read(submission);
-      transfer(submission, to.to_write(submission), source, from.extent());
-    });
+void icd::copy_image_to_buffer(const Sink& sink, cl_mem image, cl_mem buffer, const size_t* origin,
+                               const size_t* region, size_t offset) {
+  Queue& queue = sink.queue();
+  ImageRegion from(queue, image, origin, region);
+  BufferRegion to = from.in_buffer(queue, buffer, offset);
+  from.image().reserve(queue);
+  to.buffer().reserve_for_transfer(queue);
+  sink.add(CL_COMMAND_COPY_IMAGE_TO_BUFFER,
+           [to = std::move(to), from = std::move(from)](Submission& submission) {
+             const cuda::Place source = from.to_read(submission);
+             transfer(submission, to.to_write(submission), source, from.extent());
+           });
 }
 
 cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue_handle, cl_mem image, cl_mem buffer,
                                   const size_t* origin, const size_t* region, size_t offset,
                                   cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    copy_image_to_buffer(Enqueuing(queue_handle, wait_count, wait_list, event), image, buffer, origin, region, offset);
+    copy_image_to_buffer(Enqueuing(queue_handle, wait_count, wait_list, event), image, buffer,
+                         origin, region, offset);
   });
 }
 
-void icd::copy_buffer_to_image(const Sink& sink, cl_mem buffer, cl_mem image, size_t offset, const size_t* origin, const size_t* region) {
-    Queue& queue = sink.queue();
-    ImageRegion to(queue, image, origin, region);
-    BufferRegion from = to.in_buffer(queue, buffer, offset);
-    from.buffer().reserve_for_transfer(queue);
-    to.image().reserve(queue);
-    sink.add(CL_COMMAND_COPY_BUFFER_TO_IMAGE, [to = std::move(to), from = std::move(from)](Submission& submission) {
-      const cuda::Place source = from.to_read(submission);
-      transfer(submission, to.to_write(submission), source, to.extent());
-    });
+void icd::copy_buffer_to_image(const Sink& sink, cl_mem buffer, cl_mem image, size_t offset,
+                               const size_t* origin, const size_t* region) {
+  Queue& queue = sink.queue();
+  ImageRegion to(queue, image, origin, region);
+  BufferRegion from = to.in_buffer(queue, buffer, offset);
+  from.buffer().reserve_for_transfer(queue);
+  to.image().reserve(queue);
+  sink.add(CL_COMMAND_COPY_BUFFER_TO_IMAGE,
+           [to = std::move(to), from = std::move(from)](Submission& submission) {
+             const cuda::Place source = from.to_read(submission);
+             transfer(submission, to.to_write(submission), source, to.extent());
+           });
 }
 
 cl_int clEnqueueCopyBufferToImage(cl_command_queue queue_handle, cl_mem buffer, cl_mem image,
                                   size_t offset, const size_t* origin, const size_t* region,
                                   cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
   return entry([&] {
-    copy_buffer_to_image(Enqueuing(queue_handle, wait_count, wait_list, event), buffer, image, offset, origin, region);
+    copy_buffer_to_image(Enqueuing(queue_handle, wait_count, wait_list, event), buffer, image,
+                         offset, origin, region);
   });
 }
 
-void icd::fill_image(const Sink& sink, cl_mem image, const void* color, const size_t* origin, const size_t* region) {
-    Queue& queue = sink.queue();
-    ImageRegion to(queue, image, origin, region);
-    require(color != nullptr, CL_INVALID_VALUE, "the fill colour is null");
-    const runtime::Pattern texel = to.image().format().encode(color);
-    to.image().reserve(queue);
-    sink.add(CL_COMMAND_FILL_IMAGE, [to = std::move(to), texel](Submission& submission) {
-      to.image().fill(submission, to.box(), texel);
-    });
+void icd::fill_image(const Sink& sink, cl_mem image, const void* color, const size_t* origin,
+                     const size_t* region) {
+  Queue& queue = sink.queue();
+  ImageRegion to(queue, image, origin, region);
+  require(color != nullptr, CL_INVALID_VALUE, "the fill colour is null");
+  const runtime::Pattern texel = to.image().format().encode(color);
+  to.image().reserve(queue);
+  sink.add(CL_COMMAND_FILL_IMAGE, [to = std::move(to), texel](Submission& submission) {
+    to.image().fill(submission, to.box(), texel);
+  });
 }
 
 cl_int clEnqueueFillImage(cl_command_queue queue_handle, cl_mem image, const void* color,

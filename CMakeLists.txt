@@ -8,13 +8,29 @@ include(GNUInstallDirs)
 include(Conventions)
 include(Dependencies)
 
-foreach(folder lib/support lib/binary lib/cuda lib/runtime icd llvm-passes tools/builtin-packer
-    lib/builtins
-    lib/compiler tools/compiler tools/simulator tools/culvert examples benchmarks
-    tests/support tests/unit tests/api tests/passes tests/compiler tests/builtins tests/simulator
-    tests/command tests/fuzz tests/project packaging)
-  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
-  if(present)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+# The driver.
+add_subdirectory(lib/support)
+add_subdirectory(lib/binary)
+add_subdirectory(lib/cuda)
+add_subdirectory(lib/runtime)
+add_subdirectory(icd)
+
+# The compiler.
+add_subdirectory(llvm-passes)
+add_subdirectory(tools/builtin-packer)
+add_subdirectory(lib/builtins)
+add_subdirectory(lib/compiler)
+add_subdirectory(tools/compiler)
+
+add_subdirectory(tools/simulator)
+add_subdirectory(tools/culvert)
+add_subdirectory(examples)
+add_subdirectory(benchmarks)
+
+if(BUILD_TESTING)
+  foreach(folder support unit api passes compiler builtins simulator command fuzz project)
+    add_subdirectory(tests/${folder})
+  endforeach()
+endif()
+
+add_subdirectory(packaging)

@@ -419,7 +419,7 @@ TEST_F(Buffers, TakeOffsetsAndPitchesPast4GiB) {
 }
 
 TEST_F(Buffers, TakeSizesPast4GiB) {
-  if (is_simulated()) GTEST_SKIP() << "it would move tens of gigabytes through the host";
+  if (is_small_simulator()) GTEST_SKIP() << "it needs CULVERT_SIM_MEMORY=12G";
   constexpr std::size_t kSize = (std::size_t{1} << 32) + 4096;
   const Memory first = make_buffer(kSize);
   const Memory second = make_buffer(kSize);

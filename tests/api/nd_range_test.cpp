@@ -41,7 +41,7 @@ TEST_F(NdRanges, HaveMoreGroupsThanACudaGrid) {
 }
 
 TEST_F(NdRanges, HaveMoreWorkItemsThan32BitsCount) {
-  if (is_simulated()) GTEST_SKIP() << "too many work-items to simulate";
+  if (is_small_simulator()) GTEST_SKIP() << "it needs CULVERT_SIM_MEMORY=12G";
   constexpr cl_ulong kSize = 1UL << 33;
   EXPECT_THAT(last_item(0, kSize, 256), ElementsAre(1, kSize - 1, 256, 1 << 25, (1 << 25) - 1));
 }

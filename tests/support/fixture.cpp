@@ -37,6 +37,10 @@ bool is_simulated() {
                         testing::ContainsRegex("[Ss]imulated"));
 }
 
+bool is_small_simulator() {
+  return is_simulated() && device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE) < cl_ulong{12} << 30;
+}
+
 bool has_extension(std::string_view name) {
   const std::string all = fmt::format(" {} ", device_info<std::string>(CL_DEVICE_EXTENSIONS));
   return all.find(fmt::format(" {} ", name)) != std::string::npos;

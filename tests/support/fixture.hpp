@@ -21,6 +21,8 @@ cl_platform_id platform();
 std::vector<cl_device_id> devices();
 cl_device_id device();
 bool is_simulated();
+/// Tests of sizes past 2^32 take minutes on the simulator, so they run only if it was given room.
+bool is_small_simulator();
 bool has_extension(std::string_view name);
 void* find_function(const char* name);
 

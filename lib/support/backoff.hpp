@@ -10,7 +10,7 @@ std::uint64_t host_time() noexcept;
 
 /// Paces a thread that polls. It spins at first, since most waits are short and waking costs tens
 /// of microseconds. Then it naps for a small share of the time waited so far, so that a long wait
-/// costs almost no processor time and ends late by under a hundredth.
+/// costs almost no processor time and ends late by under 2%.
 class Backoff {
  public:
   /// How long to sleep before the next poll: zero while spinning.

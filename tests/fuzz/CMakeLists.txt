@@ -16,7 +16,7 @@ function(add_fuzzer name sanitizers)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   file(GLOB parser CONFIGURE_DEPENDS ${ARGN})
   set(target culvert_fuzz_${name})
-  add_executable(${target} ${name}.cpp ${parser})
+  add_executable(${target} ${name}.cpp harness.cpp ${parser})
   target_compile_options(${target} PRIVATE -fsanitize=fuzzer,${sanitizers} -fno-sanitize-recover=all
     -D_GLIBCXX_ASSERTIONS -O1 -g1)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer,${sanitizers})

@@ -4,6 +4,7 @@
 #include "lib/binary/digest.hpp"
 #include "lib/binary/program.hpp"
 #include "tests/fuzz/fuzzer.hpp"
+#include "tests/fuzz/sample_program.hpp"
 
 namespace culvert::fuzz {
 namespace {
@@ -34,7 +35,17 @@ void try_input(std::string_view bytes) {
   const Program program = decode_program(
       layer == 0 ? rest : (layer == 1 ? with_body(rest) : with_executable(rest)), "");
   const std::string again = encode_program(program, "");
-  insist(encode_program(decode_program(again, ""), "") == again);
+  expect(encode_program(decode_program(again, ""), "") == again);
+}
+
+std::vector<std::string> seeds() {
+  const Program program = sample_program();
+  const std::string_view made_by;
+  const std::string executable = Encoder()(program.executable).take();
+  return {
+      '\0' + encode_program(program, made_by),
+      '\1' + Encoder()(program.kind, program.options, program.bitcode, made_by, executable).take(),
+      '\2' + executable};
 }
 
 }  // namespace culvert::fuzz

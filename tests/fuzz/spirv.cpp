@@ -1,7 +1,9 @@
 #include "lib/binary/spirv.hpp"
 
+#include <filesystem>
 #include <random>
 
+#include "lib/binary/file.hpp"
 #include "lib/compiler/spirv/reader.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
@@ -26,9 +28,20 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 void culvert::fuzz::try_input(std::string_view bytes) {
   binary::Job job{.language = binary::Language::spirv, .source = std::string(bytes)};
   for (const auto& [id, size] : binary::summarize_spirv(bytes).specialization_sizes) {
-    insist(size >= 1 && size <= sizeof(std::uint64_t));
+    expect(size >= 1 && size <= sizeof(std::uint64_t));
     if (id % 2 == 0) job.specializations.push_back({id, id});
   }
   llvm::LLVMContext context;
   compiler::read_spirv(job, {}, context);
+}
+
+/// The modules of the API tests, which lie beside this program.
+std::vector<std::string> culvert::fuzz::seeds() {
+  namespace fs = std::filesystem;
+  std::vector<std::string> modules;
+  const fs::path folder = fs::read_symlink("/proc/self/exe").replace_filename("test-spirv");
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    if (file.extension() == ".spv") modules.push_back(binary::read_file(file).value());
+  }
+  return modules;
 }

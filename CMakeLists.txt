@@ -28,7 +28,8 @@ add_subdirectory(examples)
 add_subdirectory(benchmarks)
 
 if(BUILD_TESTING)
-  foreach(folder support unit api passes compiler builtins simulator command fuzz project)
+  foreach(folder support unit api random_kernels passes compiler builtins simulator command fuzz
+      project)
     add_subdirectory(tests/${folder})
   endforeach()
 endif()

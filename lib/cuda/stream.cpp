@@ -136,11 +136,12 @@ Progress Fence::poll() noexcept {
 }
 
 Progress Fence::settle() noexcept {
+  Progress progress = poll();
+  if (progress != Progress::pending) return progress;
   const Backoff backoff;
-  for (;;) {
-    if (const Progress progress = poll(); progress != Progress::pending) return progress;
-    backoff.pause();
-  }
+  while ((progress = poll()) == Progress::pending) backoff.pause_attentively();
+  backoff.remember();
+  return progress;
 }
 
 void Fence::wait() {

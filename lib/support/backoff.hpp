@@ -17,6 +17,11 @@ class Backoff {
   std::chrono::nanoseconds next_nap() const noexcept;
   void pause() const noexcept;
 
+  /// As pause(), but it stays awake for the moments at which this thread's last waits ended.
+  void pause_attentively() const noexcept;
+  /// Says that an attentive wait is over.
+  void remember() const noexcept;
+
  private:
   std::uint64_t start_ = host_time();
 };

@@ -7,6 +7,9 @@ namespace {
 
 constexpr std::size_t kSharedScratchBytes = std::size_t{256} << 10;
 constexpr std::size_t kScratchAlignment = 64;
+/// The most nanoseconds between two commands that share a time stamp. The host's clock takes the
+/// gap out again, so this only bounds the error if the two clocks disagree.
+constexpr std::uint64_t kLongestSharedGap = 20'000;
 
 }  // namespace
 
@@ -34,6 +37,16 @@ Scratch Submission::scratch(std::size_t size) {
 
 void Submission::start_clock() {
   if (timing_ == cuda::Timing::on) start_ = stream().fence(stream().next(), timing_);
+}
+
+void Submission::continue_clock(std::uint64_t now) {
+  const Ref<cuda::Fence>& last = lane_.timed_end;
+  if (last && last->sequence() == stream().last_issued() &&
+      now - lane_.timed_at <= kLongestSharedGap) {
+    start_ = last;
+  } else {
+    start_clock();
+  }
 }
 
 }  // namespace culvert::runtime

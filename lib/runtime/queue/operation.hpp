@@ -21,6 +21,8 @@ struct Lane {
   std::shared_ptr<cuda::Block> scratch;
   std::size_t scratch_used = 0;
   Ref<cuda::Fence> checkpoint;  ///< Tells how far the GPU has fallen behind.
+  Ref<cuda::Fence> timed_end;   ///< Of the last profiled command.
+  std::uint64_t timed_at = 0;   ///< When that was submitted.
 };
 
 /// Pinned memory that is a command's own for as long as it holds `owner` or its stream uses it.
@@ -55,6 +57,9 @@ class Submission {
 
   /// Marks the start for profiling. Called again, it leaves out what was issued in between.
   void start_clock();
+  /// The same for a command that waits for nothing but its stream. If it comes hard on the heels of
+  /// a profiled one, that one's end serves, which saves a CUDA event.
+  void continue_clock(std::uint64_t now);
 
   std::vector<Step>& steps() noexcept { return steps_; }
   const Ref<cuda::Fence>& start() const noexcept { return start_; }

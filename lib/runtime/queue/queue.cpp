@@ -198,7 +198,11 @@ void Queue::issue(const Command& command, Operation& operation, Ref<Event>& even
     if (timed) {
       issued.anchor = gpu().clock().anchor();
       issued.time = host_time();
-      submission.start_clock();
+      if (in_order() && command.waits.empty() && !traced_) {
+        submission.continue_clock(issued.time);
+      } else {
+        submission.start_clock();
+      }
     }
     operation.submit(submission);
   }
@@ -210,6 +214,10 @@ void Queue::issue(const Command& command, Operation& operation, Ref<Event>& even
   if (!event) event = make_ref<Event>(*this, command.type);
   issued.end = stream.fence(stream.last_issued(), timing);
   issued.start = submission.start();
+  if (timed) {
+    lane.timed_end = issued.end;
+    lane.timed_at = issued.time;
+  }
   issued.steps = std::move(submission.steps());
   if (!issued.steps.empty()) issued.operation = operation.keep();
   if (is_barrier) barrier_ = issued.end;

@@ -174,6 +174,31 @@ TEST_F(Atomics, KeepDenormals) {
   EXPECT_THAT(read<cl_uint>(sum), ElementsAre(23));
 }
 
+TEST_F(Atomics, ExchangeHalvesWithoutLosingAny) {
+  const Kernel kernel = build_kernel(R"(
+    #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void swap(global atomic_half* objects, int count, global ushort* held) {
+      const int i = get_global_id(0);
+      for (int turn = 0; turn <= i % 3; ++turn) {
+        held[i] = as_ushort(atomic_exchange(objects + i % count, as_half(held[i])));
+      }
+    })",
+                                     "-cl-std=CL3.0");
+  constexpr cl_int kItems = 100;
+  for (const cl_int count : {1, 2}) {
+    std::vector<cl_ushort> values(kItems + count);
+    std::iota(values.begin(), values.end(), 0x3C00);
+    const Memory objects = buffer_of<cl_ushort>({values.begin() + kItems, values.end()});
+    const Memory held = buffer_of<cl_ushort>({values.begin(), values.begin() + kItems});
+    run(kernel, kItems, objects, count, held);
+    std::vector<cl_ushort> afterwards = read<cl_ushort>(held);
+    for (const cl_ushort value : read<cl_ushort>(objects)) afterwards.push_back(value);
+    EXPECT_NE(afterwards, values);
+    std::ranges::sort(afterwards);
+    EXPECT_EQ(afterwards, values);
+  }
+}
+
 TEST_F(Atomics, WorkOnFloatingPoint) {
   const Kernel kernel = build_kernel(R"(
     #pragma OPENCL EXTENSION cl_khr_fp16 : enable

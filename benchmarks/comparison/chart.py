@@ -18,7 +18,8 @@ def text(x: float, y: float, words: str, attributes: str = "") -> str:
 
 
 def bars_of(result: Result) -> list[tuple[str, float]]:
-    bars = result.speeds(kernels=False)
+    other_peers = {row.title for row in result.rows if row.peer}
+    bars = [bar for bar in result.speeds(kernels=False) if bar[0] not in other_peers]
     if mean := result.kernel_mean():
         title, speed = min(result.speeds(kernels=True), key=lambda bar: bar[1])
         bars = [mean, (f"The worst kernel ({title})", speed), *bars]

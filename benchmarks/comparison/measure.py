@@ -20,6 +20,7 @@ class Row:
     title: str
     target: float | None = None
     against: str | None = None
+    peer: str | None = None
     unit: str = "µs"
     rounds: int | None = None
     process: str = "shared"

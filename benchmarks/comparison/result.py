@@ -60,9 +60,9 @@ class Result:
         path.write_text(f'{{"drivers": {json.dumps(self.drivers)}, "rows": [\n{lines}\n]}}\n')
 
     def speed(self, row: Row) -> float | None:
-        """How many times as fast as NVIDIA's driver Culvert was."""
-        peer = next((each for each in self.rows if each.name == (row.against or row.name)), None)
-        ours, theirs = median(row, CULVERT), median(peer, NVIDIA)
+        """How many times as fast as its peer, by default NVIDIA's driver, Culvert was."""
+        other = next((each for each in self.rows if each.name == (row.against or row.name)), None)
+        ours, theirs = median(row, CULVERT), median(other, row.peer or NVIDIA)
         return theirs / ours if ours and theirs and row.unit == "µs" else None
 
     def speeds(self, kernels: bool) -> list[tuple[str, float]]:

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace culvert::benchmark {
 
@@ -22,6 +24,7 @@ Catalogue algebra_benchmarks();
 Catalogue physics_benchmarks();
 Catalogue integer_benchmarks();
 Catalogue picture_benchmarks();
+Catalogue sub_group_benchmarks();
 Catalogue command_benchmarks();
 Catalogue memory_benchmarks();
 Catalogue build_benchmarks();
@@ -87,6 +90,34 @@ void expect_equal(const Value& actual, const Value& expected, std::string_view w
     throw std::runtime_error(fmt::format("{} is {}, and not {}", what, actual, expected));
   }
 }
+
+/// The value of one element of the output, computed on the host.
+using Reference = std::function<double(std::size_t index)>;
+
+struct Tolerance {
+  double relative = 0;  ///< Of one more than the expected value's magnitude.
+  double absolute = 0;
+  double outliers = 0;  ///< The share of elements that may miss, as at the edge of an object.
+};
+
+/// Compares the first, the last and a thousand scattered elements, or all if there are no more.
+void compare(std::size_t count, const Reference& actual, const Reference& expected,
+             const Tolerance& tolerance);
+
+template <typename Value>
+void compare(const std::vector<Value>& actual, const Reference& expected,
+             const Tolerance& tolerance = {}) {
+  compare(actual.size(), [&](std::size_t i) { return actual[i]; }, expected, tolerance);
+}
+
+/// Times commands by the host's clock, over enough of them to hide the wait.
+Sampler time_commands(std::function<void()> enqueue, std::function<void()> finish);
+
+/// A file of benchmarks/kernels.
+std::string read_source(const std::string& file);
+
+/// Turns a counter into bits that look random.
+std::uint64_t scramble(std::uint64_t bits);
 
 /// This process's resident memory, in MiB.
 double resident_memory();

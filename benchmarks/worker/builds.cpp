@@ -11,7 +11,7 @@ using std::size_t;
 
 /// From source to a result, since drivers put off different parts of a build until the launch.
 Sampler build_small() {
-  return [source = read_source("overheads"), word = filled_buffer(sizeof(cl_uint), 0),
+  return [source = read_source("overheads.cl"), word = filled_buffer(sizeof(cl_uint), 0),
           builds = 0U]() mutable {
     const double time = time_each(1, [&] {
       Launch(cl::Kernel(build(source), "count"), 1, 1, word).enqueue();

@@ -6,10 +6,7 @@
 //   prepare NAME    ok | unsupported WHY | error WHY
 //   sample          ok VALUE | error WHY
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 
 #include "benchmarks/worker/session.hpp"
@@ -25,7 +22,7 @@ Catalogue opencl_benchmarks() {
   Catalogue all;
   for (const auto part :
        {algebra_benchmarks, physics_benchmarks, integer_benchmarks, picture_benchmarks,
-        command_benchmarks, memory_benchmarks, build_benchmarks}) {
+        sub_group_benchmarks, command_benchmarks, memory_benchmarks, build_benchmarks}) {
     all.merge(part());
   }
   return all;
@@ -72,13 +69,6 @@ void serve(const Catalogue& catalogue) {
 }
 
 }  // namespace
-
-double resident_memory() {
-  double total = 0;
-  double resident = 0;
-  std::ifstream("/proc/self/statm") >> total >> resident;
-  return resident * static_cast<double>(sysconf(_SC_PAGESIZE)) / (1 << 20);
-}
 
 }  // namespace culvert::benchmark
 

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "benchmarks/worker/benchmark.hpp"
+#include "benchmarks/worker/sub_group_sum.hpp"
 
 /// Calls the driver, and throws on an error. The second step lets cuda.h rename the function first.
 #define CUDA(name, ...) CUDA_RENAMED(name, __VA_ARGS__)
@@ -233,6 +233,56 @@ void create_pinned() {
   CUDA(cuMemFreeHost, host);
 }
 
+template <typename... Arguments>
+void call_nvrtc(const char* name, Arguments... arguments) {
+  static void* const library = dlopen("libnvrtc.so.13", RTLD_NOW);
+  void* function = library != nullptr ? dlsym(library, name) : nullptr;
+  if (function == nullptr) throw Unsupported("NVRTC 13 is not installed");
+  expect_equal(reinterpret_cast<int (*)(Arguments...)>(function)(arguments...), 0, name);
+}
+
+CUfunction compile(const std::string& file, const char* name) {
+  gpu();
+  int major = 0;
+  int minor = 0;
+  CUDA(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
+  CUDA(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0);
+  const std::string architecture = fmt::format("-arch=compute_{}{}", major, minor);
+  // Its cache lives in the driver, behind calls that the simulator lacks.
+  const std::array flags{architecture.c_str(), "--no-cache"};
+  void* program = nullptr;
+  call_nvrtc("nvrtcCreateProgram", &program, read_source(file).c_str(), file.c_str(), 0, nullptr,
+             nullptr);
+  call_nvrtc("nvrtcCompileProgram", program, static_cast<int>(flags.size()), flags.data());
+  size_t length = 0;
+  call_nvrtc("nvrtcGetPTXSize", program, &length);
+  std::string ptx(length, '\0');
+  call_nvrtc("nvrtcGetPTX", program, ptx.data());
+  call_nvrtc("nvrtcDestroyProgram", &program);
+  CUmodule module = nullptr;
+  CUfunction kernel = nullptr;
+  CUDA(cuModuleLoadData, &module, ptx.c_str());
+  CUDA(cuModuleGetFunction, &kernel, module, name);
+  return kernel;
+}
+
+template <typename Value>
+Sampler sub_group_sum(SubGroupSum<Value> work) {
+  CUfunction kernel = compile("sub_groups.cu", work.kernel);
+  std::vector<Value> values(work.items);
+  CUdeviceptr out = allocate(values.size() * sizeof(Value));
+  auto launch = [=]() mutable {
+    void* arguments[] = {&work.rounds, &work.own, &work.all, &out};
+    CUDA(cuLaunchKernel, kernel, work.items / work.kGroup, 1, 1, work.kGroup, 1, 1, 0, stream(),
+         arguments, nullptr);
+  };
+  launch();
+  CUDA(cuMemcpyDtoHAsync, values.data(), out, values.size() * sizeof(Value), stream());
+  gpu().finish();
+  compare(values, [&](size_t i) { return work.expected(i); }, {work.kError});
+  return time_commands(launch, [] { gpu().finish(); });
+}
+
 double start_to_first_stream() {
   const double start = now_in_microseconds();
   gpu();
@@ -268,6 +318,8 @@ Catalogue cuda_benchmarks() {
           {"memory/fill", timed(size(100, 1), fill)},
           {"memory/create", timed(size(20, 2), create_use_release)},
           {"memory/create_pinned", timed(size(5, 2), create_pinned)},
+          {"sub_group/float_sum", [] { return sub_group_sum(float_sum()); }},
+          {"sub_group/uint_sum", [] { return sub_group_sum(uint_sum()); }},
           {"process/start", [] { return start_to_first_stream; }},
           {"process/memory", [] { return memory_after_a_launch; }}};
 }

@@ -1,10 +1,5 @@
 #include "benchmarks/worker/session.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <fstream>
-#include <sstream>
-
 namespace culvert::benchmark {
 namespace {
 
@@ -19,12 +14,6 @@ Session open_session() {
   if (devices.empty()) throw std::runtime_error(name + " has no GPU");
   const cl::Context context(devices.front());
   return {devices.front(), context, cl::CommandQueue(context, devices.front())};
-}
-
-std::uint64_t scramble(std::uint64_t bits) {
-  bits *= 0x9E3779B97F4A7C15;
-  bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93;
-  return bits ^ bits >> 32;
 }
 
 }  // namespace
@@ -42,28 +31,19 @@ cl::CommandQueue make_queue(cl_command_queue_properties properties) {
   return {session().context, session().device, properties};
 }
 
-cl::Program build(const std::string& source) {
+cl::Program build(const std::string& source, const char* build_options) {
   cl::Program program(session().context, source);
   try {
-    program.build();
+    program.build(build_options);
   } catch (const cl::BuildError&) {
     throw std::runtime_error(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(session().device));
   }
   return program;
 }
 
-std::string read_source(const std::string& file) {
-  const std::filesystem::path path = options.kernels / (file + ".cl");
-  std::ostringstream text;
-  if (!(text << std::ifstream(path).rdbuf())) {
-    throw std::runtime_error("cannot read " + path.string());
-  }
-  return text.str();
-}
-
 cl::Kernel make_kernel(const std::string& file, const char* name) {
   static auto& programs = *new std::map<std::string, cl::Program>;
-  if (!programs.contains(file)) programs[file] = build(read_source(file));
+  if (!programs.contains(file)) programs[file] = build(read_source(file + ".cl"));
   return {programs[file], name};
 }
 
@@ -94,29 +74,8 @@ cl::Buffer filled_buffer(std::size_t bytes, cl_uchar byte) {
   return buffer;
 }
 
-void compare(std::size_t count, const Reference& actual, const Reference& expected,
-             const Tolerance& tolerance) {
-  const std::size_t probes = std::min<std::size_t>(count, 1024);
-  std::size_t misses = 0;
-  for (std::size_t probe = 0; probe < probes; ++probe) {
-    std::size_t index = probe;
-    if (probes < count && probe > 0) index = probe == 1 ? count - 1 : scramble(probe) % count;
-    const double wanted = expected(index);
-    const double allowed = tolerance.absolute + tolerance.relative * (1 + std::abs(wanted));
-    if (std::abs(actual(index) - wanted) <= allowed) continue;
-    if (static_cast<double>(++misses) > tolerance.outliers * static_cast<double>(probes)) {
-      throw std::runtime_error(
-          fmt::format("element {} is {}, and not {}", index, actual(index), wanted));
-    }
-  }
-}
-
 Sampler time_commands(std::function<void()> enqueue) {
-  constexpr double kSampleMicroseconds = 10'000;
-  const auto finish = [] { session().queue.finish(); };
-  const double once = options.tiny ? kSampleMicroseconds : time_each(1, enqueue, finish);
-  const auto count = static_cast<std::size_t>(std::ceil(kSampleMicroseconds / once));
-  return [=, enqueue = std::move(enqueue)] { return time_each(count, enqueue, finish); };
+  return time_commands(std::move(enqueue), [] { session().queue.finish(); });
 }
 
 double sum(std::size_t count, const Reference& term) {

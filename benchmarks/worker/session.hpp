@@ -20,8 +20,7 @@ struct Session {
 Session& session();
 
 cl::CommandQueue make_queue(cl_command_queue_properties properties = 0);
-cl::Program build(const std::string& source);
-std::string read_source(const std::string& file);
+cl::Program build(const std::string& source, const char* build_options = nullptr);
 
 /// A kernel of benchmarks/kernels/FILE.cl.
 cl::Kernel make_kernel(const std::string& file, const char* name);
@@ -85,26 +84,7 @@ class Launch {
   std::vector<std::shared_ptr<void>> owned_;
 };
 
-/// The value of one element of the output, computed on the host.
-using Reference = std::function<double(std::size_t index)>;
-
-struct Tolerance {
-  double relative = 0;  ///< Of one more than the expected value's magnitude.
-  double absolute = 0;
-  double outliers = 0;  ///< The share of elements that may miss, as at the edge of an object.
-};
-
-/// Compares the first, the last and a thousand scattered elements, or all if there are no more.
-void compare(std::size_t count, const Reference& actual, const Reference& expected,
-             const Tolerance& tolerance);
-
-template <typename Value>
-void compare(const std::vector<Value>& actual, const Reference& expected,
-             const Tolerance& tolerance = {}) {
-  compare(actual.size(), [&](std::size_t i) { return actual[i]; }, expected, tolerance);
-}
-
-/// Times commands on the session's queue by the host's clock, over enough of them to hide the wait.
+/// Times commands on the session's queue.
 Sampler time_commands(std::function<void()> enqueue);
 
 /// Runs a kernel once, checks its output, and returns the sampler that times it.

@@ -87,14 +87,17 @@ def listed_names(binary: Path) -> list[str]:
     return re.findall(r"^\t(\S+)$", listing.stdout, re.MULTILINE)
 
 
-def expand(name: str, keys: dict[str, Any], cts: Path) -> Iterator[Suite]:
+def expand(
+    name: str, keys: dict[str, Any], cts: Path, lists: dict[str, list[str]]
+) -> Iterator[Suite]:
     if variants := keys.pop("variants", None):
         for variant, overrides in variants.items():
-            yield from expand(f"{name}.{variant}", keys | overrides, cts)
+            yield from expand(f"{name}.{variant}", keys | overrides, cts, lists)
         return
     binary = cts / keys.pop("binary")
     arguments = keys.pop("arguments", [])
-    for choice in itertools.product(*keys.pop("each", [])):
+    choices = [lists[each] if isinstance(each, str) else each for each in keys.pop("each", [])]
+    for choice in itertools.product(*choices):
         words = [re.sub("^CL_(FILTER_)?", "", word).lower() for word in choice]
         yield Suite(".".join([name, *words]), binary, [*arguments, *choice], **keys)
 
@@ -104,4 +107,7 @@ def load_suites(table: Path, cts: Path) -> list[Suite]:
     if (cts / "test_conformance").is_dir():
         cts /= "test_conformance"
     rows = tomllib.loads(table.read_text())
-    return [suite for name, keys in rows.items() for suite in expand(name, keys, cts.resolve())]
+    lists = rows.pop("lists", {})
+    return [
+        suite for name, keys in rows.items() for suite in expand(name, keys, cts.resolve(), lists)
+    ]

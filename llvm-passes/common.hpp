@@ -23,6 +23,11 @@ inline constexpr llvm::StringLiteral kHiddenPlaceholder = "culvert.hidden";
 /// The module flag that keeps objects away from shared address 0, which then serves as null.
 inline constexpr llvm::StringLiteral kReservesLocalNull = "culvert.reserves-local-null";
 
+/// The bytes of constant memory that one PTX module may have.
+inline constexpr std::uint32_t kConstantBank = 64 * 1024;
+/// The module flag that gives a part of a program its share of them.
+inline constexpr llvm::StringLiteral kConstantShare = "culvert.constant-share";
+
 /// The widest access that the hardware has, and so the most alignment that can matter to it.
 inline constexpr std::uint32_t kWidestAccess = 16;
 

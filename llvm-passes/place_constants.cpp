@@ -12,7 +12,10 @@ namespace {
 
 using namespace llvm;
 
-constexpr std::uint64_t kConstantBank = 64 * 1024;
+std::uint64_t constant_bytes(const Module& module) {
+  const auto* share = mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(kConstantShare));
+  return share ? share->getZExtValue() : kConstantBank;
+}
 
 bool is_source_of_variation(const Instruction& instruction) {
   if (isa<AllocaInst>(instruction) || instruction.isAtomic()) return true;
@@ -68,7 +71,7 @@ class ConstantPlacer {
     const Align alignment = layout.getPreferredAlign(&table);
     // The assembler chooses the order, so each table is charged the most padding it could need.
     const std::uint64_t size = layout.getTypeAllocSize(table.getValueType()) + alignment.value();
-    if (used_ + size > kConstantBank) return nullptr;
+    if (used_ + size > constant_bytes(*table.getParent())) return nullptr;
     used_ += size;
     auto* copy = new GlobalVariable(
         *table.getParent(), table.getValueType(), true, table.getLinkage(), table.getInitializer(),

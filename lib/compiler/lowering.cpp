@@ -5,6 +5,7 @@
 
 #include "lib/compiler/back_end.hpp"
 #include "lib/compiler/builtin_library.hpp"
+#include "lib/compiler/parts.hpp"
 #include "lib/compiler/unit_options.hpp"
 #include "llvm-passes/passes.hpp"
 
@@ -45,6 +46,34 @@ void set_denormal_mode(llvm::Module& module, bool flush) {
   }
 }
 
+/// Optimises, and writes the PTX. From here on, no kernel's code depends on another's.
+void finish(BackEnd& back_end, llvm::Module& module, const UnitOptions& options,
+            binary::Executable& executable, std::string* ir) {
+  back_end.run(module, options.unoptimized ? kLeastOptimization : kOptimize);
+
+  passes::check_definitions(module);
+  passes::relax_immediates(module);
+  passes::approximate_division(module);
+  passes::skip_denormal_scaling(module);
+  passes::rejoin_bit_selects(module);
+  passes::rejoin_multiply_adds(module);
+  passes::keep_indices_whole(module);
+  passes::hoist_local_loads(module);
+  passes::expand_block_copies(module);
+  passes::pad_variables(module);
+  passes::place_constants(module);
+  passes::lower_null_pointers(module);
+  passes::place_local_memory(module, executable);
+  passes::split_long_blocks(module);
+  passes::describe_effects(module, executable);
+  passes::append_hidden_arguments(module, executable);
+  if (!has_failed(module)) verify(module);
+  if (ir) llvm::raw_string_ostream(*ir) << module;
+  if (has_failed(module)) return;
+  name_apart(module);
+  executable.ptx = back_end.emit_ptx(module);
+}
+
 }  // namespace
 
 std::optional<binary::Executable> lower(llvm::Module& module, const binary::Target& target,
@@ -75,29 +104,17 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
   passes::lower_printf(module, executable);
   passes::classify_assembly(module);
   passes::scope_restrict(module, executable);
-  back_end.run(module, options.unoptimized ? kLeastOptimization : kOptimize);
 
-  passes::check_definitions(module);
-  passes::relax_immediates(module);
-  passes::approximate_division(module);
-  passes::skip_denormal_scaling(module);
-  passes::rejoin_bit_selects(module);
-  passes::rejoin_multiply_adds(module);
-  passes::keep_indices_whole(module);
-  passes::hoist_local_loads(module);
-  passes::expand_block_copies(module);
-  passes::pad_variables(module);
-  passes::place_constants(module);
-  passes::lower_null_pointers(module);
-  passes::place_local_memory(module, executable);
-  passes::split_long_blocks(module);
-  passes::describe_effects(module, executable);
-  passes::append_hidden_arguments(module, executable);
-  if (!has_failed(module)) verify(module);
-  if (ir) llvm::raw_string_ostream(*ir) << module;
-  if (has_failed(module)) return std::nullopt;
-
-  executable.ptx = back_end.emit_ptx(module);
+  // A failure in a part is met again in the whole, which reports it once and in the source's order.
+  const std::vector<Part> parts = ir ? std::vector<Part>() : plan_parts(module, executable);
+  const auto finish_part = [&](llvm::Module& part, binary::Executable& result) {
+    BackEnd own(target, !options.unoptimized);
+    own.run(part, "globaldce");
+    finish(own, part, options, result, nullptr);
+  };
+  if (parts.empty() || !finish_in_parts(module, parts, executable, finish_part)) {
+    finish(back_end, module, options, executable, ir);
+  }
   if (has_failed(module)) return std::nullopt;
   return executable;
 }

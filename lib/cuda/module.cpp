@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 namespace culvert::cuda {
@@ -9,6 +10,11 @@ namespace {
 
 constexpr std::size_t kErrorLogBytes = 16 << 10;
 constexpr std::size_t kReportBytes = 1 << 20;
+
+/// From this much PTX on, assembling its kernels side by side is worth the threads.
+constexpr std::size_t kLongPtxBytes = 32 << 10;
+constexpr unsigned kMostAssemblerThreads = 8;
+constexpr int kFirstDriverWithThreads = 13000;
 
 struct JitOptions {
   void add(CUjit_option name, void* value) {
@@ -73,6 +79,10 @@ Module::Module(Gpu& gpu, const std::string& ptx, const binary::AssemblerOptions&
   jit.add(CU_JIT_OPTIMIZATION_LEVEL, options.optimization_level);
   if (options.max_registers != 0) jit.add(CU_JIT_MAX_REGISTERS, options.max_registers);
   if (options.line_info) jit.add(CU_JIT_GENERATE_LINE_INFO, 1);
+  if (ptx.size() >= kLongPtxBytes && driver().version >= kFirstDriverWithThreads) {
+    jit.add(CU_JIT_SPLIT_COMPILE,
+            std::clamp(std::thread::hardware_concurrency(), 1U, kMostAssemblerThreads));
+  }
   std::string report(options.verbose ? kReportBytes : 0, '\0');
   if (options.verbose) {
     jit.add(CU_JIT_LOG_VERBOSE, 1);

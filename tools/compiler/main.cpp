@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <mutex>
 
 #include "lib/binary/file.hpp"
 #include "lib/binary/wire.hpp"
@@ -25,6 +26,8 @@ constexpr unsigned kStackBytes = 512U << 20;
 
 /// Exits without destructors: the parent waits, and the kernel frees memory faster.
 [[noreturn]] void send_and_exit(std::string_view message) {
+  static std::mutex only_one_thread;
+  only_one_thread.lock();
   _exit(binary::write_all(STDOUT_FILENO, message) ? 0 : 1);
 }
 
@@ -65,10 +68,9 @@ void report_fatal_errors(const binary::Limits& limits) {
   });
 }
 
-/// One heap that grows in large steps and never shrinks suits a short life.
+/// Heaps that grow in large steps and never shrink suit a short life.
 void tune_allocator() {
 #ifdef __GLIBC__
-  mallopt(M_ARENA_MAX, 1);
   mallopt(M_TOP_PAD, 8 << 20);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
 #endif

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import hashcat
 from .workers import Driver, Setup, UnsupportedError, Worker, WorkerError
 
 KERNEL_PREFIX = "kernel/"
@@ -24,6 +25,7 @@ class Row:
     unit: str = "µs"
     rounds: int | None = None
     process: str = "shared"
+    hashcat_mode: int | None = None
     samples: dict[str, list[float]] = field(default_factory=dict)
     unsupported: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
@@ -33,7 +35,8 @@ def load_rows(names: list[str]) -> list[Row]:
     """A row for each of the worker's benchmarks: the kernels, and then the rest."""
     table = tomllib.loads((Path(__file__).parent.parent / "rows.toml").read_text())
     kernels = [name for name in names if name.startswith(KERNEL_PREFIX)]
-    if strays := set(names) ^ {*kernels, *table}:
+    of_worker = [name for name, keys in table.items() if "hashcat_mode" not in keys]
+    if strays := set(names) ^ {*kernels, *of_worker}:
         raise WorkerError(f"rows.toml and the worker disagree about {', '.join(sorted(strays))}")
     rows = [Row(name, name.removeprefix(KERNEL_PREFIX), KERNEL_TARGET) for name in kernels]
     return rows + [Row(name, **keys) for name, keys in table.items()]
@@ -56,14 +59,17 @@ class Bench:
         workers = self._uncached if row.process == "uncached" else self.workers
 
         def prepare(name: str) -> None:
-            workers[name].ask(f"prepare {row.name}")
+            if row.hashcat_mode is None:
+                workers[name].ask(f"prepare {row.name}")
 
         def sample(name: str) -> None:
-            if row.process == "fresh":
-                value = self._sample_afresh(name, row)
+            if row.hashcat_mode is not None:
+                value = hashcat.time_per_million(workers[name], row.hashcat_mode)
+            elif row.process == "fresh":
+                value = float(self._sample_afresh(name, row))
             else:
-                value = workers[name].ask("sample")
-            row.samples.setdefault(name, []).append(float(f"{float(value):.5g}"))
+                value = float(workers[name].ask("sample"))
+            row.samples.setdefault(name, []).append(float(f"{value:.5g}"))
 
         names = list(self.workers)
         # Preparing is mostly the host's work of making inputs and checking outputs.

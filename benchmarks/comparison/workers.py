@@ -46,6 +46,8 @@ class Worker:
         if driver.library:
             for variable in ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"):
                 self._environment[variable] = driver.library
+        self.times_opencl = driver.platform != "cuda" and not setup.tiny
+        self._launcher = driver.launcher
         self._time_limit = setup.time_limit
         self._process: subprocess.Popen[str] | None = None
 
@@ -57,6 +59,23 @@ class Worker:
             raise UnsupportedError(text)
         self.stop()  # A device fault would fail everything after it.
         raise WorkerError(text)
+
+    def run_beside(self, command: list[str], variables: dict[str, str]) -> str:
+        """Runs another program on this worker's driver, and returns all that it prints."""
+        try:
+            return subprocess.run(
+                [*self._launcher, *command],
+                env=self._environment | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+                timeout=self._time_limit,
+                check=False,
+            ).stdout
+        except subprocess.TimeoutExpired as error:
+            raise WorkerError(f"{command[0]} took over {self._time_limit:g} seconds") from error
 
     def stop(self) -> None:
         if self._process is not None:

@@ -11,6 +11,7 @@ include(Dependencies)
 # The driver.
 add_subdirectory(lib/support)
 add_subdirectory(lib/binary)
+add_subdirectory(lib/graphics)
 add_subdirectory(lib/cuda)
 add_subdirectory(lib/runtime)
 add_subdirectory(icd)
@@ -28,8 +29,8 @@ add_subdirectory(examples)
 add_subdirectory(benchmarks)
 
 if(BUILD_TESTING)
-  foreach(folder support unit api random_kernels passes compiler builtins simulator command fuzz
-      project)
+  foreach(folder support unit api sharing random_kernels passes compiler builtins simulator command
+      fuzz project)
     add_subdirectory(tests/${folder})
   endforeach()
 endif()

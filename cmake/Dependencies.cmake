@@ -16,6 +16,19 @@ find_program(CULVERT_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CULVERT_CUDA_INCLUDE})
 
+# The driver loads these libraries only when an application shares something with them.
+add_library(graphics_headers INTERFACE)
+foreach(header GL/glcorearb.h GL/glx.h EGL/egl.h vulkan/vulkan_core.h)
+  string(MAKE_C_IDENTIFIER CULVERT_INCLUDE_${header} variable)
+  find_path(${variable} ${header} REQUIRED)
+  target_include_directories(graphics_headers SYSTEM INTERFACE ${${variable}})
+endforeach()
+
+# Only tests and examples link them.
+foreach(library vulkan EGL OpenGL)
+  find_library(CULVERT_LIBRARY_${library} ${library} REQUIRED)
+endforeach()
+
 if(BUILD_TESTING)
   find_package(GTest REQUIRED)
   include(GoogleTest)

@@ -1,9 +1,10 @@
 // Creating and mapping buffers.
 
+#include "icd/external_memory.hpp"
 #include "icd/identity.hpp"
 #include "icd/memory_checks.hpp"
-#include "icd/properties.hpp"
 #include "lib/runtime/memory/addressable.hpp"
+#include "lib/runtime/sharing/imports.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -14,21 +15,25 @@ Ref<Buffer> create_buffer(cl_context handle, const cl_mem_properties* list, cl_m
                           size_t size, void* host_pointer,
                           Buffer::Placement placement = Buffer::Placement::device) {
   Context& context = unwrap(handle);
-  bool addressable = false;
-  auto properties = read_properties(list, CL_INVALID_PROPERTY, [&](auto name, auto value) {
-    addressable = value != CL_FALSE;
-    return name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT;
-  });
+  MemoryProperties properties = checked_memory_properties(context, list, flags);
   check_memory_flags(flags);
   require(size > 0 && size <= context.max_allocation_bytes(), CL_INVALID_BUFFER_SIZE,
           "the size is {}, but must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {}", size,
           context.max_allocation_bytes());
   check_host_pointer(flags, host_pointer);
   if (flags == 0) flags = CL_MEM_READ_WRITE;
+  Memory::Description description{
+      .flags = flags, .size = size, .properties = std::move(properties.list)};
+  const std::optional<Import>& import = properties.import;
+  if (import) {
+    description.loan =
+        runtime::import_bytes(context, import->device_index, import->descriptor, size);
+  }
   Ref<Buffer> buffer =
-      Buffer::create(context, {.flags = flags, .size = size, .properties = std::move(properties)},
-                     host_pointer, placement);
-  if (addressable) runtime::make_addressable(*buffer);
+      import ? Buffer::on_loan(std::move(description))
+             : Buffer::create(context, std::move(description), host_pointer, placement);
+  if (properties.addressable.value_or(false)) runtime::make_addressable(*buffer);
+  if (import) take_over(import->descriptor);
   return buffer;
 }
 

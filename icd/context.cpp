@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "icd/context_properties.hpp"
 #include "icd/device.hpp"
 #include "icd/handles.hpp"
-#include "icd/properties.hpp"
+#include "lib/runtime/sharing/gl_object.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -12,29 +13,24 @@ namespace {
 /// A buffer's copies are tracked in the bits of one word, one of which is the host's.
 constexpr std::size_t kMostDevices = 63;
 
-std::vector<cl_context_properties> checked_properties(const cl_context_properties* list) {
-  return read_properties(list, CL_INVALID_PROPERTY, [](auto name, auto value) {
-    switch (name) {
-      case CL_CONTEXT_PLATFORM:
-        unwrap_as<Platform>(reinterpret_cast<cl_platform_id>(value));
-        return true;
-      case CL_CONTEXT_INTEROP_USER_SYNC:
-        require(value == CL_TRUE || value == CL_FALSE, CL_INVALID_PROPERTY,
-                "CL_CONTEXT_INTEROP_USER_SYNC is {}, which is not a cl_bool", value);
-        return true;
-      default: return false;
-    }
-  });
-}
-
-Ref<Context> create_context(std::vector<cl_context_properties> properties,
-                            std::vector<Device*> devices, Context::Notify notify, void* user_data) {
+/// `narrow` says that the application did not choose the devices one by one.
+Ref<Context> create_context(ContextProperties properties, std::vector<Device*> devices, bool narrow,
+                            Context::Notify notify, void* user_data) {
   require(notify != nullptr || user_data == nullptr, CL_INVALID_VALUE,
           "user_data is given without a callback");
   require(devices.size() <= kMostDevices, CL_OUT_OF_RESOURCES,
           "a context has at most {} devices, not {}", kMostDevices, devices.size());
+  std::shared_ptr<runtime::GlSharing> gl;
+  if (properties.gl) {
+    gl = std::make_shared<runtime::GlSharing>(*properties.gl);
+    require(std::ranges::find_first_of(devices, gl->devices) != devices.end(),
+            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, "the OpenGL context does not render with {}",
+            gl->devices.empty() ? "NVIDIA's driver" : "any of the devices");
+    if (narrow) devices = gl->devices;
+  }
   try {
-    return make_ref<Context>(std::move(devices), std::move(properties), notify, user_data);
+    return make_ref<Context>(std::move(devices), std::move(properties.list), notify, user_data,
+                             std::move(gl));
   } catch (const Error& error) {
     fail(CL_OUT_OF_RESOURCES, "{}", error.what());
   }
@@ -58,22 +54,24 @@ cl_context clCreateContext(const cl_context_properties* list, cl_uint device_cou
                            const cl_device_id* device_handles, Context::Notify notify,
                            void* user_data, cl_int* errcode_ret) {
   return entry(errcode_ret, [&] {
-    auto properties = checked_properties(list);
+    auto properties = checked_context_properties(list);
     require(device_handles != nullptr && device_count > 0, CL_INVALID_VALUE, "no device is given");
     std::vector<Device*> devices;
     for (cl_device_id handle : std::span(device_handles, device_count)) {
       Device* device = &unwrap(handle);
       if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
     }
-    return create_context(std::move(properties), std::move(devices), notify, user_data);
+    return create_context(std::move(properties), std::move(devices), false, notify, user_data);
   });
 }
 
 cl_context clCreateContextFromType(const cl_context_properties* list, cl_device_type type,
                                    Context::Notify notify, void* user_data, cl_int* errcode_ret) {
   return entry(errcode_ret, [&] {
-    auto properties = checked_properties(list);
-    return create_context(std::move(properties), devices_of_type(Platform::instance(), type),
+    auto properties = checked_context_properties(list);
+    // On a machine with several GPUs, the default one need not be OpenGL's.
+    if (properties.gl && type == CL_DEVICE_TYPE_DEFAULT) type = CL_DEVICE_TYPE_GPU;
+    return create_context(std::move(properties), devices_of_type(Platform::instance(), type), true,
                           notify, user_data);
   });
 }

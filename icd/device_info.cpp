@@ -9,6 +9,7 @@
 #include "lib/binary/digest.hpp"
 #include "lib/binary/spirv_environment.hpp"
 #include "lib/runtime/image/image.hpp"
+#include "lib/runtime/sharing/semaphore.hpp"
 #include "lib/support/version.hpp"
 
 namespace culvert::icd {
@@ -65,6 +66,24 @@ void describe_nvidia_attributes(const Device& device, cl_device_info name, const
   }
 }
 
+void describe_sharing(const Device& device, cl_device_info name, const Info& info) {
+  switch (name) {
+    case CL_DEVICE_SEMAPHORE_TYPES_KHR:
+      return info.value<cl_semaphore_type_khr>(CL_SEMAPHORE_TYPE_BINARY_KHR);
+    case CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR:
+      if (!runtime::Semaphore::can_export(device)) return info.bytes(nullptr, 0);
+      [[fallthrough]];
+    case CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR:
+      return info.value<cl_external_semaphore_handle_type_khr>(CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR);
+    case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
+      return info.value<cl_external_memory_handle_type_khr>(
+          CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR);
+    case CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR:
+      return info.bytes(nullptr, 0);
+    default: return describe_nvidia_attributes(device, name, info);
+  }
+}
+
 void describe_command_buffers(const Device& device, cl_device_info name, const Info& info) {
   switch (name) {
     case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
@@ -76,7 +95,7 @@ void describe_command_buffers(const Device& device, cl_device_info name, const I
       return info.value<cl_command_queue_properties>(0);
     case CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR:
       return info.value<cl_bitfield>(runtime::MutableCommand::kAllFields);
-    default: return describe_nvidia_attributes(device, name, info);
+    default: return describe_sharing(device, name, info);
   }
 }
 

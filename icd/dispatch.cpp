@@ -173,19 +173,21 @@ cl_icd_dispatch make_table() {
   CULVERT_SERVE(clGetKernelSubGroupInfo);
   CULVERT_SERVE(clSetProgramReleaseCallback);
   CULVERT_SERVE(clSetProgramSpecializationConstant);
+  CULVERT_SERVE(clCreateFromGLBuffer);
+  CULVERT_SERVE(clCreateFromGLTexture);
+  CULVERT_SERVE(clCreateFromGLTexture2D);
+  CULVERT_SERVE(clCreateFromGLTexture3D);
+  CULVERT_SERVE(clCreateFromGLRenderbuffer);
+  CULVERT_SERVE(clGetGLObjectInfo);
+  CULVERT_SERVE(clGetGLTextureInfo);
+  CULVERT_SERVE(clEnqueueAcquireGLObjects);
+  CULVERT_SERVE(clEnqueueReleaseGLObjects);
+  CULVERT_SERVE(clGetGLContextInfoKHR);
+  CULVERT_SERVE(clCreateEventFromGLsyncKHR);
 #undef CULVERT_SERVE
   serve_opencl_3_1(table);
   table.clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo;
 
-  refuse(table.clCreateFromGLBuffer);
-  refuse(table.clCreateFromGLTexture2D);
-  refuse(table.clCreateFromGLTexture3D);
-  refuse(table.clCreateFromGLRenderbuffer);
-  refuse(table.clGetGLObjectInfo);
-  refuse(table.clGetGLTextureInfo);
-  refuse(table.clEnqueueAcquireGLObjects);
-  refuse(table.clEnqueueReleaseGLObjects);
-  refuse(table.clGetGLContextInfoKHR);
   refuse(table.clGetDeviceIDsFromD3D10KHR);
   refuse(table.clCreateFromD3D10BufferKHR);
   refuse(table.clCreateFromD3D10Texture2DKHR);
@@ -195,8 +197,6 @@ cl_icd_dispatch make_table() {
   refuse(table.clCreateSubDevicesEXT);
   refuse(table.clRetainDeviceEXT);
   refuse(table.clReleaseDeviceEXT);
-  refuse(table.clCreateEventFromGLsyncKHR);
-  refuse(table.clCreateFromGLTexture);
   refuse(table.clGetDeviceIDsFromD3D11KHR);
   refuse(table.clCreateFromD3D11BufferKHR);
   refuse(table.clCreateFromD3D11Texture2DKHR);

@@ -4,6 +4,9 @@
 
 #include "icd/command_buffer.hpp"
 
+// After our own header, which selects the version that it declares.
+#include "culvert/cl_cuda_sharing.h"
+
 using namespace culvert;
 using namespace culvert::icd;
 
@@ -27,6 +30,30 @@ void* find_function(const char* name) {
       CULVERT_OFFER(clGetKernelAttributeNV),
       CULVERT_OFFER(clSetKernelAttributeNV),
       CULVERT_OFFER(clGetKernelSuggestedLocalWorkSizeKHR),
+      CULVERT_OFFER(clCreateFromGLBuffer),
+      CULVERT_OFFER(clCreateFromGLTexture),
+      CULVERT_OFFER(clCreateFromGLTexture2D),
+      CULVERT_OFFER(clCreateFromGLTexture3D),
+      CULVERT_OFFER(clCreateFromGLRenderbuffer),
+      CULVERT_OFFER(clGetGLObjectInfo),
+      CULVERT_OFFER(clGetGLTextureInfo),
+      CULVERT_OFFER(clEnqueueAcquireGLObjects),
+      CULVERT_OFFER(clEnqueueReleaseGLObjects),
+      CULVERT_OFFER(clGetGLContextInfoKHR),
+      CULVERT_OFFER(clCreateEventFromGLsyncKHR),
+      CULVERT_OFFER(clCreateSemaphoreWithPropertiesKHR),
+      CULVERT_OFFER(clEnqueueWaitSemaphoresKHR),
+      CULVERT_OFFER(clEnqueueSignalSemaphoresKHR),
+      CULVERT_OFFER(clGetSemaphoreInfoKHR),
+      CULVERT_OFFER(clGetSemaphoreHandleForTypeKHR),
+      CULVERT_OFFER(clRetainSemaphoreKHR),
+      CULVERT_OFFER(clReleaseSemaphoreKHR),
+      CULVERT_OFFER(clEnqueueAcquireExternalMemObjectsKHR),
+      CULVERT_OFFER(clEnqueueReleaseExternalMemObjectsKHR),
+      CULVERT_OFFER(clGetCUDAPointerCULVERT),
+      CULVERT_OFFER(clGetCUDAStreamCULVERT),
+      CULVERT_OFFER(clCreateBufferFromCUDAPointerCULVERT),
+      CULVERT_OFFER(clCreateCommandQueueFromCUDAStreamCULVERT),
       named("clCreateProgramWithILKHR", clCreateProgramWithIL),
       named("clGetKernelSubGroupInfoKHR", clGetKernelSubGroupInfo),
       named("clCreateCommandQueueWithPropertiesKHR", clCreateCommandQueueWithProperties),

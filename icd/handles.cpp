@@ -14,13 +14,25 @@ std::size_t checked_device_index(const Context& context, cl_device_id handle) {
   return *index;
 }
 
+void require_no_failed_wait(const Command& command) {
+  for (cl_event wait : command.waits) {
+    const cl_int status = static_cast<Event*>(wait)->known_status();
+    require(status >= CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            "an event in the wait list failed with {}", status);
+  }
+}
+
 Command checked_command(const Queue& queue, cl_command_type type, cl_uint wait_count,
                         const cl_event* wait_list, cl_event* event, cl_bool blocking) {
   require((wait_count > 0) == (wait_list != nullptr), CL_INVALID_EVENT_WAIT_LIST,
           "the wait list is {}, but its length is {}", wait_list ? "given" : "null", wait_count);
   const std::span waits(wait_list, wait_count);
   for (cl_event wait : waits) {
-    in_context(queue.context(), unwrap_as<Event>(wait, CL_INVALID_EVENT_WAIT_LIST));
+    const Event& dependency =
+        in_context(queue.context(), unwrap_as<Event>(wait, CL_INVALID_EVENT_WAIT_LIST));
+    require(dependency.command_type() != CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR ||
+                type == CL_COMMAND_ACQUIRE_GL_OBJECTS,
+            CL_INVALID_EVENT, "only clEnqueueAcquireGLObjects can wait for an OpenGL sync object");
   }
   return {type, waits, event, blocking != CL_FALSE};
 }

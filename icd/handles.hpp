@@ -68,6 +68,9 @@ Buffer& unwrap_buffer(cl_mem handle);
 /// The device's place among the context's devices.
 std::size_t checked_device_index(const Context& context, cl_device_id handle);
 
+/// For the commands that the spec refuses, even though they do not block, if a dependency failed.
+void require_no_failed_wait(const Command& command);
+
 /// Checks the arguments that every enqueue call ends with.
 Command checked_command(const Queue& queue, cl_command_type type, cl_uint wait_count,
                         const cl_event* wait_list, cl_event* event, cl_bool blocking = CL_FALSE);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "icd/external_memory.hpp"
 #include "icd/info.hpp"
 #include "icd/memory_checks.hpp"
+#include "lib/runtime/sharing/imports.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -118,11 +120,30 @@ void check_views_image(const Image& image, const ImageFormat& format, const Imag
           CL_INVALID_IMAGE_DESCRIPTOR, "the size or the row pitch is not that of mem_object");
 }
 
+/// A row pitch says that the tiling is linear, and its absence that it is optimal.
+Ref<Image> import_image(Context& context, const Import& import, Memory::Description description,
+                        const ImageFormat& format, const ImageShape& shape, bool linear) {
+  if (!linear) {
+    description.loan =
+        runtime::import_tiled_image(context, import.device_index, import.descriptor, format, shape);
+    return Image::on_loan(std::move(description), format, shape);
+  }
+  require(shape.type.value == CL_MEM_OBJECT_IMAGE2D, CL_INVALID_IMAGE_DESCRIPTOR,
+          "an imported {} cannot have a pitch: only a 2D image can be linear", shape.type.name);
+  require(shape.row_pitch % Image::kPitchAlignment == 0, CL_INVALID_IMAGE_DESCRIPTOR,
+          "the row pitch, {}, is not a multiple of {} bytes", shape.row_pitch,
+          Image::kPitchAlignment);
+  description.loan =
+      runtime::import_bytes(context, import.device_index, import.descriptor, description.size);
+  return Image::on_linear_loan(std::move(description), format, shape);
+}
+
 Ref<Image> create_image(cl_context handle, const cl_mem_properties* list, cl_mem_flags flags,
                         const cl_image_format* given_format, const cl_image_desc* given,
                         void* host_pointer, cl_int bad_shape = CL_INVALID_IMAGE_DESCRIPTOR) {
   Context& context = unwrap(handle);
-  auto properties = checked_memory_properties(list);
+  MemoryProperties properties = checked_memory_properties(context, list, flags);
+  require(!properties.addressable, CL_INVALID_PROPERTY, "an image has no device address");
   // This flag is meant for the query of formats, and programs pass the same flags to both calls.
   const cl_mem_flags read_and_write = flags & CL_MEM_KERNEL_READ_AND_WRITE;
   flags -= read_and_write;
@@ -135,6 +156,9 @@ Ref<Image> create_image(cl_context handle, const cl_mem_properties* list, cl_mem
   check_host_pointer(flags, host_pointer);
 
   Memory* parent = checked_parent(context, type, given->mem_object);
+  const std::optional<Import>& import = properties.import;
+  require(!import || parent == nullptr, CL_INVALID_IMAGE_DESCRIPTOR,
+          "an image cannot be made from both an external handle and mem_object");
   if (parent != nullptr) flags = inherited_flags(*parent, flags);
   flags |= read_and_write;
   if (flags == 0) flags = CL_MEM_READ_WRITE;
@@ -142,7 +166,7 @@ Ref<Image> create_image(cl_context handle, const cl_mem_properties* list, cl_mem
           "{} is not supported for a {} with flags {:#x}", format.name(), type.name, flags);
 
   const ImageShape shape = checked_shape(context, type, *given, format.texel_bytes(),
-                                         host_pointer != nullptr || parent != nullptr, bad_shape);
+                                         host_pointer || parent || import, bad_shape);
   const Image* viewed = parent && !parent->is_buffer() ? static_cast<Image*>(parent) : nullptr;
   if (viewed != nullptr) {
     check_views_image(*viewed, format, shape, given->image_row_pitch);
@@ -155,13 +179,16 @@ Ref<Image> create_image(cl_context handle, const cl_mem_properties* list, cl_mem
           context.max_allocation_bytes());
 
   const ImageShape& kept = viewed != nullptr ? viewed->shape() : shape;
-  return Image::create(context,
-                       {.type = type.value,
-                        .flags = flags,
-                        .size = kept.slice_pitch * kept.size[2],
-                        .properties = std::move(properties),
-                        .parent = Ref<Memory>(parent)},
-                       format, kept, host_pointer);
+  Memory::Description description{.type = type.value,
+                                  .flags = flags,
+                                  .size = kept.slice_pitch * kept.size[2],
+                                  .properties = std::move(properties.list),
+                                  .parent = Ref<Memory>(parent)};
+  if (!import) return Image::create(context, std::move(description), format, kept, host_pointer);
+  const bool linear = given->image_row_pitch != 0 || kept.slice_pitch != bytes / kept.size[2];
+  Ref<Image> image = import_image(context, *import, std::move(description), format, kept, linear);
+  take_over(import->descriptor);
+  return image;
 }
 
 void describe_image(const Image& image, cl_image_info name, const Info& info) {

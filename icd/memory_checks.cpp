@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "icd/properties.hpp"
 #include "lib/runtime/memory/transfer.hpp"
 
 namespace culvert::icd {
@@ -41,10 +40,6 @@ cl_mem_flags inherited_flags(const Memory& parent, cl_mem_flags flags) {
   return inherit(kKernelAccessFlags, 0, "kernels") |
          inherit(kHostAccessFlags, CL_MEM_HOST_NO_ACCESS, "the host") |
          (parent.flags() & kHostPointerFlags);
-}
-
-std::vector<cl_mem_properties> checked_memory_properties(const cl_mem_properties* list) {
-  return read_properties(list, CL_INVALID_PROPERTY, [](auto, auto) { return false; });
 }
 
 void require_host_readable(const Memory& memory) {

@@ -22,7 +22,6 @@ void check_memory_flags(cl_mem_flags flags);
 void check_host_pointer(cl_mem_flags flags, const void* host_pointer);
 /// The flags of an object that is made from `parent`: those asked for, and those inherited.
 cl_mem_flags inherited_flags(const Memory& parent, cl_mem_flags flags);
-std::vector<cl_mem_properties> checked_memory_properties(const cl_mem_properties* list);
 
 void require_host_readable(const Memory& memory);
 void require_host_writable(const Memory& memory);

@@ -2,6 +2,7 @@
 #include "icd/handles.hpp"
 #include "icd/identity.hpp"
 #include "icd/info.hpp"
+#include "lib/runtime/sharing/semaphore.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -22,6 +23,18 @@ void describe_platform(cl_platform_info name, const Info& info) {
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return info.array(extension_list());
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return info.value<cl_ulong>(1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return info.string("CULVERT");
+    case CL_PLATFORM_SEMAPHORE_TYPES_KHR:
+      return info.value<cl_semaphore_type_khr>(CL_SEMAPHORE_TYPE_BINARY_KHR);
+    case CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR:
+      for (const std::unique_ptr<Device>& device : Platform::instance().devices()) {
+        if (!runtime::Semaphore::can_export(*device)) return info.bytes(nullptr, 0);
+      }
+      [[fallthrough]];
+    case CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR:
+      return info.value<cl_external_semaphore_handle_type_khr>(CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR);
+    case CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR:
+      return info.value<cl_external_memory_handle_type_khr>(
+          CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR);
     default: unknown_query(name);
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "lib/support/error.hpp"
@@ -22,6 +24,28 @@ std::vector<Property> read_properties(const Property* list, cl_int code, const A
   }
   copy.push_back(0);
   return copy;
+}
+
+/// The same for a list in which the value of some names, those that `is_list`, is itself a list
+/// that ends in zero. `accept` gets a span of the values.
+template <typename Property, typename IsList, typename Accept>
+std::vector<Property> read_nested_properties(const Property* list, const IsList& is_list,
+                                             const Accept& accept) {
+  if (list == nullptr) return {};
+  std::vector<Property> names;
+  const Property* next = list;
+  while (*next != 0) {
+    const Property name = *next++;
+    require(std::ranges::count(names, name) == 0, CL_INVALID_PROPERTY,
+            "property {:#x} is given twice", name);
+    names.push_back(name);
+    const Property* first = next;
+    while (is_list(name) && *next != 0) ++next;
+    const std::span values(first, is_list(name) ? next : next + 1);
+    require(accept(name, values), CL_INVALID_PROPERTY, "{:#x} is not a supported property", name);
+    ++next;
+  }
+  return {list, next + 1};
 }
 
 }  // namespace culvert::icd

@@ -9,6 +9,7 @@ packages=(
   clang-22 lld-22 llvm-22-dev llvm-22-tools libclang-22-dev
   libfmt-dev libxxhash-dev libzstd-dev zlib1g-dev spirv-headers spirv-tools
   opencl-c-headers opencl-clhpp-headers ocl-icd-opencl-dev libgtest-dev libgmock-dev
+  libegl-dev libgl-dev libglx-dev libopengl-dev libvulkan-dev
 )
 # The few files of the CUDA toolkit that a build needs: headers, libdevice and ptxas.
 cuda_wheels=(

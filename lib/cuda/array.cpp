@@ -8,15 +8,19 @@
 
 namespace culvert::cuda {
 
-Array::Array(Gpu& gpu, const ArrayShape& shape) : gpu_(gpu), shape_(shape) {
-  const CUDA_ARRAY3D_DESCRIPTOR descriptor{
-      .Width = shape.width,
-      .Height = shape.height,
-      .Depth = shape.depth,
-      .Format = shape.format.type,
-      .NumChannels = shape.format.channels,
-      .Flags = CUDA_ARRAY3D_SURFACE_LDST | (shape.layered ? CUDA_ARRAY3D_LAYERED : 0U),
+CUDA_ARRAY3D_DESCRIPTOR ArrayShape::descriptor() const noexcept {
+  return {
+      .Width = width,
+      .Height = height,
+      .Depth = depth,
+      .Format = format.type,
+      .NumChannels = format.channels,
+      .Flags = CUDA_ARRAY3D_SURFACE_LDST | (layered ? CUDA_ARRAY3D_LAYERED : 0U),
   };
+}
+
+Array::Array(Gpu& gpu, const ArrayShape& shape) : gpu_(gpu), shape_(shape) {
+  const CUDA_ARRAY3D_DESCRIPTOR descriptor = shape.descriptor();
   const Context::Scope scope(gpu);
   CUresult result = driver().cuArray3DCreate.attempt(&handle_, &descriptor);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {

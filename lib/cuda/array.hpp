@@ -19,6 +19,7 @@ struct ArrayShape {
   bool layered = false;
 
   auto operator<=>(const ArrayShape&) const = default;
+  CUDA_ARRAY3D_DESCRIPTOR descriptor() const noexcept;
 };
 
 /// A CUDA array with its views. Its owner supplies the lock.

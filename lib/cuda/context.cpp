@@ -58,6 +58,16 @@ bool Context::was_reset() noexcept {
   return gone;
 }
 
+bool Context::owns(CUdeviceptr address) const {
+  CUcontext owner = nullptr;
+  int ordinal = 0;
+  CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  void* answers[] = {&owner, &ordinal};
+  driver().cuPointerGetAttributes(std::size(asked), asked, answers, address);
+  // Memory from a pool, or mapped by hand, has a device and no context.
+  return owner != nullptr ? owner == handle_ : ordinal == device_.handle;
+}
+
 void Context::enable_peer(Context& peer) {
   int possible = 0;
   driver().cuDeviceCanAccessPeer(&possible, device_.handle, peer.device_.handle);

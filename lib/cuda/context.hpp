@@ -55,6 +55,9 @@ class Context {
   CUcontext handle() const noexcept { return handle_; }
   bool was_reset() noexcept;
 
+  /// Whether kernels here may use that device or managed memory as their own.
+  bool owns(CUdeviceptr address) const;
+
   /// Lets copies to and from `peer` bypass the host, where the two are wired for it.
   void enable_peer(Context& peer);
 

@@ -46,6 +46,13 @@ class Symbol<CUresult(CUDAAPI*)(Parameters...)> {
   const char* name_ = "";
 };
 
+// As cudaGLTypedefs.h has them, which would bring all of OpenGL's names with it.
+using PFN_cuGLGetDevices_v6050 = CUresult(CUDAAPI*)(unsigned*, CUdevice*, unsigned, int);
+using PFN_cuGraphicsGLRegisterBuffer_v3000 = CUresult(CUDAAPI*)(CUgraphicsResource*, unsigned,
+                                                                unsigned);
+using PFN_cuGraphicsGLRegisterImage_v3000 = CUresult(CUDAAPI*)(CUgraphicsResource*, unsigned,
+                                                               unsigned, unsigned);
+
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define CULVERT_DECLARE(name, version, suffix) Symbol<PFN_##name##_v##version> name;

@@ -9,6 +9,7 @@ namespace culvert::cuda {
 namespace {
 
 constexpr std::uint64_t kCacheLife = 2'000'000'000;
+constexpr std::size_t kMostPutOff = 64;
 
 }  // namespace
 
@@ -35,6 +36,16 @@ void Gpu::release_later(std::function<void()> release) noexcept {
     put_off_.push_back(std::move(release));
   });
   released();
+}
+
+void Gpu::release_soon(std::function<void()> release) noexcept {
+  release_later(std::move(release));
+  if (current() == nullptr && idle()) free_unused_since(0);
+}
+
+void Gpu::limit_put_off() noexcept {
+  if (const std::lock_guard lock(lists_mutex_); put_off_.size() < kMostPutOff) return;
+  free_unused_since(0);
 }
 
 void Gpu::released() noexcept {

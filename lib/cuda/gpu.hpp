@@ -32,6 +32,12 @@ class Gpu final : public Context, private Pool::Owner {
   /// that wait for every running kernel. Whatever was issued before now has finished by then.
   void release_later(std::function<void()> release) noexcept;
 
+  /// The same, and at once if the GPU is idle: for memory that its owner expects to get back.
+  void release_soon(std::function<void()> release) noexcept;
+  /// Runs what was put off, waiting for kernels to do so, if a GPU that never rests has piled it
+  /// up.
+  void limit_put_off() noexcept;
+
   /// Frees everything that is cached or was put off, waiting for running kernels to do so.
   void relieve() override;
 

@@ -39,9 +39,55 @@ std::shared_ptr<Stream> Stream::create(Context& context, Priority priority) {
   // A blocking stream would take turns with whatever the application puts in the default stream.
   driver().cuStreamCreateWithPriority(&stream->handle_, CU_STREAM_NON_BLOCKING,
                                       priority_number(priority));
-  const std::lock_guard lock(context.mutex_);
-  context.streams_.emplace(stream.get(), stream);
+  stream->enlist();
   return stream;
+}
+
+std::shared_ptr<Stream> Stream::borrow(Context& context, CUstream handle) {
+  require(handle != CU_STREAM_PER_THREAD, CL_INVALID_VALUE,
+          "the per-thread stream is another stream on each thread that a queue uses");
+  const Context::Scope scope(context);
+  CUcontext owner = nullptr;
+  driver().cuStreamGetCtx(handle, &owner);
+  require(owner == context.handle(), CL_INVALID_VALUE,
+          "the stream is not one of the primary context of {}", context.device().name);
+  std::shared_ptr<Stream> stream(new Stream(context));
+  stream->handle_ = handle != nullptr ? handle : CU_STREAM_LEGACY;
+  stream->borrowed_ = true;
+  stream->share();
+  stream->enlist();
+  return stream;
+}
+
+void Stream::enlist() {
+  const std::lock_guard lock(context_.mutex_);
+  context_.streams_.emplace(this, weak_from_this());
+}
+
+std::unique_lock<std::mutex> Stream::pin_handle() {
+  return borrowed_ ? std::unique_lock(handle_mutex_) : std::unique_lock<std::mutex>();
+}
+
+void Stream::give_back() noexcept {
+  if (!borrowed_) return;
+  CUstream own = nullptr;
+  bool follows = false;
+  context_.clean_up([&] {
+    driver().cuStreamCreateWithPriority(&own, CU_STREAM_NON_BLOCKING, 0);
+    driver().cuStreamWaitEvent(own, fence(last_issued())->event_, 0);
+    follows = true;
+  });
+  if (!follows) drain();
+  // Without one of our own, the default stream is at least one that always exists.
+  const std::lock_guard lock(handle_mutex_);
+  handle_ = own;
+  borrowed_ = false;
+}
+
+bool Stream::is_capturing() const noexcept {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUresult result = driver().cuStreamIsCapturing.attempt(handle_, &status);
+  return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 Stream::~Stream() {
@@ -49,7 +95,8 @@ Stream::~Stream() {
     const std::lock_guard lock(context_.mutex_);
     context_.streams_.erase(this);
   }
-  if (handle_ != nullptr) context_.clean_up([&] { driver().cuStreamDestroy.attempt(handle_); });
+  if (handle_ == nullptr || borrowed_) return;
+  context_.clean_up([&] { driver().cuStreamDestroy.attempt(handle_); });
 }
 
 Sequence Stream::commit() noexcept {
@@ -71,8 +118,12 @@ Progress Stream::poll(Sequence sequence) noexcept {
 
 Progress Stream::drained() noexcept {
   const Sequence issued = last_issued();
-  const Progress progress =
-      query_progress(context_, [&] { return driver().cuStreamQuery.attempt(handle_); });
+  const Progress progress = query_progress(context_, [&] {
+    const std::unique_lock pinned = pin_handle();
+    // A query would spoil the application's capture.
+    if (shared_ && is_capturing()) return CUDA_ERROR_NOT_READY;
+    return driver().cuStreamQuery.attempt(handle_);
+  });
   if (progress == Progress::done) note_finished(issued);
   return progress;
 }
@@ -84,6 +135,7 @@ void Stream::drain() noexcept {
 Ref<Fence> Stream::fence(Sequence sequence, Timing timing) {
   const Context::Scope scope(context_);
   Ref<Fence> fence(new Fence(shared_from_this(), sequence, timing));
+  const std::unique_lock pinned = pin_handle();
   driver().cuEventRecord(fence->event_, handle_);
   return fence;
 }

@@ -30,10 +30,20 @@ class Fence;
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   static std::shared_ptr<Stream> create(Context& context, Priority priority = Priority::low);
+  /// Over the application's stream. Fails with CL_INVALID_VALUE if that cannot be used.
+  static std::shared_ptr<Stream> borrow(Context& context, CUstream handle);
   ~Stream();
 
   Context& context() const noexcept { return context_; }
   CUstream handle() const noexcept { return handle_; }
+
+  /// Notes that the application puts work of its own in the stream, which has no numbers.
+  void share() noexcept { shared_ = true; }
+  bool is_shared() const noexcept { return shared_.load(std::memory_order_relaxed); }
+  /// Goes on in a stream of our own, behind the borrowed one, which may then be destroyed.
+  void give_back() noexcept;
+  /// Whether the application is recording it into a graph, where our events would never pass.
+  bool is_capturing() const noexcept;
 
   /// The command being issued.
   Sequence next() const noexcept { return last_issued() + 1; }
@@ -68,11 +78,17 @@ class Stream : public std::enable_shared_from_this<Stream> {
   };
 
   explicit Stream(Context& context) : context_(context) {}
+  void enlist();
+  /// Keeps a borrowed handle from being given back while a thread that does not issue uses it.
+  std::unique_lock<std::mutex> pin_handle();
   Progress drained() noexcept;
   void note_finished(Sequence sequence) noexcept;
 
   Context& context_;
   CUstream handle_ = nullptr;
+  std::atomic<bool> shared_{false};
+  std::atomic<bool> borrowed_{false};
+  std::mutex handle_mutex_;
   std::atomic<Sequence> issued_{0};
   std::atomic<Sequence> finished_{0};
   std::mutex kernels_mutex_;

@@ -30,6 +30,8 @@
   \
   X(cuStreamCreateWithPriority, 5050, "") \
   X(cuStreamDestroy, 4000, "_v2") \
+  X(cuStreamGetCtx, 9020, "") \
+  X(cuStreamIsCapturing, 10000, "") \
   X(cuStreamQuery, 2000, "") \
   X(cuStreamWaitEvent, 3020, "") \
   X(cuEventCreate, 2000, "") \
@@ -64,6 +66,28 @@
   X(cuTexObjectDestroy, 5000, "") \
   X(cuSurfObjectCreate, 5000, "") \
   X(cuSurfObjectDestroy, 5000, "") \
+  \
+  X(cuImportExternalMemory, 10000, "") \
+  X(cuExternalMemoryGetMappedBuffer, 10000, "") \
+  X(cuExternalMemoryGetMappedMipmappedArray, 10000, "") \
+  X(cuDestroyExternalMemory, 10000, "") \
+  X(cuMipmappedArrayGetLevel, 5000, "") \
+  X(cuMipmappedArrayDestroy, 5000, "") \
+  X(cuImportExternalSemaphore, 10000, "") \
+  X(cuSignalExternalSemaphoresAsync, 10000, "") \
+  X(cuWaitExternalSemaphoresAsync, 10000, "") \
+  X(cuDestroyExternalSemaphore, 10000, "") \
+  \
+  X(cuGLGetDevices, 6050, "_v2") \
+  X(cuGraphicsGLRegisterBuffer, 3000, "") \
+  X(cuGraphicsGLRegisterImage, 3000, "") \
+  X(cuGraphicsUnregisterResource, 3000, "") \
+  X(cuGraphicsMapResources, 3000, "") \
+  X(cuGraphicsUnmapResources, 3000, "") \
+  X(cuGraphicsResourceGetMappedPointer, 3020, "_v2") \
+  X(cuGraphicsResourceGetMappedMipmappedArray, 5000, "") \
+  X(cuGraphicsSubResourceGetMappedArray, 3000, "") \
+  X(cuArray3DGetDescriptor, 3020, "_v2") \
   \
   X(cuModuleLoadData, 2000, "") \
   X(cuModuleLoadDataEx, 2010, "") \

@@ -12,7 +12,7 @@ bool drop_passed(Fences& fences) noexcept {
 void Uses::note(Stream& stream, Sequence sequence) {
   for (Use& use : uses_) {
     if (use.stream.get() == &stream) {
-      use.sequence = sequence;
+      use.sequence = std::max(use.sequence, sequence);
       return;
     }
   }
@@ -24,7 +24,8 @@ Fences Uses::unfinished() const noexcept {
   Fences fences;
   for (const auto& [stream, sequence] : uses_) {
     if (stream->poll(sequence) != Progress::pending) continue;
-    if (!or_log([&] { fences.push_back(stream->fence(sequence)); })) stream->drain();
+    const Sequence last = std::min(sequence, stream->next());
+    if (!or_log([&] { fences.push_back(stream->fence(last)); })) stream->drain();
   }
   return fences;
 }

@@ -18,6 +18,8 @@ class Uses {
   /// Notes a use by the command being issued.
   void note(Stream& stream) { note(stream, stream.next()); }
   void note(Stream& stream, Sequence sequence);
+  /// Notes that anything in the stream, now or later, may be a use.
+  void note_for_good(Stream& stream) { note(stream, UINT64_MAX); }
 
   /// Fences behind the uses that may not have finished. If no fence can be made, it waits instead.
   Fences unfinished() const noexcept;

@@ -18,11 +18,12 @@ std::function<void()> DestructorCallbacks::take() {
 }
 
 Context::Context(std::vector<Device*> devices, std::vector<cl_context_properties> properties,
-                 Notify notify, void* user_data)
+                 Notify notify, void* user_data, std::shared_ptr<GlSharing> gl)
     : devices_(std::move(devices)),
       properties_(std::move(properties)),
       notify_(notify),
-      user_data_(user_data) {
+      user_data_(user_data),
+      gl_(std::move(gl)) {
   for (Device* device : devices_) gpus_.push_back(&device->activate());
   for (cuda::Gpu* gpu : gpus_) {
     for (cuda::Gpu* peer : gpus_) {
@@ -37,6 +38,7 @@ Context::Context(std::vector<Device*> devices, std::vector<cl_context_properties
 Context::~Context() {
   fault_listener_.reset();
   shared_memory_.reset();
+  gl_.reset();
   for (cuda::Gpu* gpu : gpus_) gpu->remove_user();
   if (!destructor_callbacks_.empty()) or_log([&] { destructor_callbacks_.take()(); });
 }

@@ -13,6 +13,8 @@
 
 namespace culvert::runtime {
 
+struct GlSharing;
+
 /// The callbacks that an application wants when an object is gone. Thread-safe.
 class DestructorCallbacks {
  public:
@@ -32,7 +34,7 @@ class Context final : public Object<_cl_context> {
   using Notify = void(CL_CALLBACK*)(const char*, const void*, std::size_t, void*);
 
   Context(std::vector<Device*> devices, std::vector<cl_context_properties> properties,
-          Notify notify, void* user_data);
+          Notify notify, void* user_data, std::shared_ptr<GlSharing> gl = nullptr);
 
   std::span<Device* const> devices() const noexcept { return devices_; }
   std::optional<std::size_t> index_of(const Device& device) const noexcept;
@@ -45,6 +47,12 @@ class Context final : public Object<_cl_context> {
   std::span<const cl_context_properties> properties() const noexcept { return properties_; }
   SharedMemory& shared_memory() noexcept { return *shared_memory_; }
   DestructorCallbacks& destructor_callbacks() noexcept { return destructor_callbacks_; }
+  /// Null unless it was made from an OpenGL context.
+  const std::shared_ptr<GlSharing>& gl() const noexcept { return gl_; }
+
+  /// How many events wait for the application to end them. A thread that waited for a held command
+  /// while there are any might be waiting for itself.
+  std::atomic<std::size_t> unset_events{0};
 
   /// Passes `message` to the application's callback, if it gave one.
   void notify(const char* message) const;
@@ -60,6 +68,7 @@ class Context final : public Object<_cl_context> {
   void* user_data_;
   std::shared_ptr<cuda::Context::FaultListener> fault_listener_;
   std::optional<SharedMemory> shared_memory_;
+  std::shared_ptr<GlSharing> gl_;
   DestructorCallbacks destructor_callbacks_;
 };
 

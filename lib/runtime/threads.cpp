@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/support/backoff.hpp"
+#include "lib/support/insist.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -105,6 +106,14 @@ Executor& callbacks() {
 void watch(Ref<cuda::Fence> fence, std::function<void()> action) {
   static Monitor& monitor = *new Monitor;
   monitor.add(std::move(fence), std::move(action));
+}
+
+void call_after(cuda::Fences fences, const std::function<void()>& action) {
+  if (fences.empty()) return insist([&] { callbacks().post(action); });
+  const Ref<cuda::Fence> last = std::move(fences.back());
+  fences.pop_back();
+  insist(
+      [&] { watch(last, [fences, action]() mutable { call_after(std::move(fences), action); }); });
 }
 
 }  // namespace culvert::runtime

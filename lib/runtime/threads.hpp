@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "lib/cuda/stream.hpp"
+#include "lib/cuda/uses.hpp"
 #include "lib/support/executor.hpp"
 
 namespace culvert::runtime {
@@ -20,5 +20,8 @@ Executor& callbacks();
 
 /// Calls `action` on the monitor thread once `fence` is no longer pending. It must not block.
 void watch(Ref<cuda::Fence> fence, std::function<void()> action);
+
+/// Calls `action` as a callback once none of `fences` is pending.
+void call_after(cuda::Fences fences, const std::function<void()>& action);
 
 }  // namespace culvert::runtime

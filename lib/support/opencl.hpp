@@ -12,5 +12,7 @@
 
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
+#include <CL/cl_gl.h>
 
 #include "culvert/cl_additions.h"
+#include "culvert/cl_external.h"

@@ -20,6 +20,7 @@ LAYERS = {
     "icd": [CUDA, LLVM],
     "lib/runtime": [CUDA_CALLS, LLVM],
     "lib/cuda": [OPENCL_OBJECTS, LLVM],
+    "lib/graphics": [OPENCL_OBJECTS, CUDA, LLVM],
     "lib/compiler": [CUDA],
     "llvm-passes": [CLANG, CUDA, GLOBAL_OPTIONS],
     "lib/builtins": [CUDA],

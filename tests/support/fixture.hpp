@@ -77,6 +77,8 @@ class Range {
 class ApiTest : public testing::Test {
  protected:
   cl_context context();
+  /// In place of the plain one, before its first use.
+  void use_context(Context context) { context_ = std::move(context); }
   cl_command_queue queue();
   Queue make_queue(cl_command_queue_properties properties = 0);
   Event make_user_event();

@@ -1,8 +1,10 @@
 add_subdirectory(ptx)
+add_subdirectory(vulkan)
 
 file(GLOB sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp)
 add_library(culvert_simulator SHARED ${sources})
-target_link_libraries(culvert_simulator PRIVATE culvert_ptx culvert_support cuda_headers)
+target_link_libraries(culvert_simulator PRIVATE culvert_ptx culvert_support cuda_headers
+  graphics_headers)
 culvert_precompile(culvert_simulator ${CMAKE_CURRENT_SOURCE_DIR}/cuda_api.hpp)
 culvert_self_contained(culvert_simulator)
 # Its threads outlive dlclose, so it stays loaded, as the real driver does.

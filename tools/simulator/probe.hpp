@@ -20,6 +20,7 @@ struct Counters {
   std::uint64_t pinned_allocations = 0;
   std::uint64_t managed_allocations = 0;
   std::uint64_t registrations = 0;
+  std::uint64_t imports = 0;       ///< External memory and semaphores, and OpenGL objects.
   std::uint64_t device_bytes = 0;  ///< On all devices, arrays and modules' variables included.
 
   // What has happened so far.

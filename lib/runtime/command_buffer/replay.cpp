@@ -38,6 +38,7 @@ class KernelRun {
       command.dispatch->arguments().for_each_memory(kernel, [&](Memory& memory, Access access) {
         Access& strongest = memory_.try_emplace(&memory, access).first->second;
         strongest = std::max(strongest, access);
+        may_move_ = may_move_ || memory.may_move();
       });
     }
   }
@@ -67,7 +68,8 @@ class KernelRun {
     for (std::size_t index = 0; index < size(); ++index) {
       const std::shared_ptr<const Dispatch>& wanted = commands_[index].dispatch;
       const std::weak_ptr<const Dispatch>& current = shared_->dispatches[index];
-      if (!current.owner_before(wanted) && !wanted.owner_before(current)) continue;
+      const bool same = !current.owner_before(wanted) && !wanted.owner_before(current);
+      if (!wanted || (same && !may_move_)) continue;
       std::vector<cuda::KernelCall> calls = wanted->calls(submission);
       if (!shared_->graph->update(index, calls)) return false;
       shared_->dispatches[index] = wanted;
@@ -96,6 +98,7 @@ class KernelRun {
   std::shared_ptr<Shared> shared_;
   std::map<Memory*, Access> memory_;
   std::set<cuda::KernelName> names_;
+  bool may_move_ = false;  ///< Whether the handles in the graph must be renewed for each launch.
 };
 
 Replay::Replay(std::vector<Recorded> commands, const Replay* previous)

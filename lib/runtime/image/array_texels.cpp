@@ -14,8 +14,7 @@ class ArrayTexels final : public Texels {
   ArrayTexels(Context& context, const ImageFormat& format, const ImageShape& shape,
               cl_mem_flags flags, void* host)
       : context_(context),
-        shape_{format.in_array(), shape.size[0], shape.size[1],
-               shape.type.has_slices() ? shape.size[2] : 0, shape.type.layered},
+        shape_(shape.in_array(format.in_array())),
         extent_{shape.size[0] * format.texel_bytes(), shape.size[1], shape.size[2]},
         arrays_(context.devices().size()) {
     const cuda::Place given =

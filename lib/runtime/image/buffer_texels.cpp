@@ -41,7 +41,11 @@ class BufferTexels final : public Texels {
     const cuda::Place texels = region.at({cuda::Place::Kind::device, address});
     const std::lock_guard lock(mutex_);
     OnDevice& device = devices_[submission.device_index()];
-    if (device.viewed.address == 0) make_views(submission, device, texels);
+    if (device.source != address) {
+      retire_views(submission.gpu(), device);
+      make_views(submission, device, texels);
+      device.source = address;
+    }
     if (device.aligned) {
       device.aligned.use_in(submission.stream());
       cuda::copy(submission.stream(), device.viewed, texels, whole_.extent);
@@ -72,6 +76,7 @@ class BufferTexels final : public Texels {
 
  private:
   struct OnDevice {
+    CUdeviceptr source = 0;  ///< Where the texels were when the views were made.
     cuda::Views views;
     cuda::Place viewed;
     /// Textures need more alignment than a sub-buffer has. They then view this copy, which is
@@ -81,12 +86,14 @@ class BufferTexels final : public Texels {
 
   ~BufferTexels() override {
     for (std::size_t index = 0; index < devices_.size(); ++index) {
-      if (devices_[index].viewed.address == 0) continue;
-      or_log([&] {
-        buffer_->context().gpu(index).release_later(
-            [old = std::move(devices_[index].views)] { old.destroy(); });
-      });
+      or_log([&] { retire_views(buffer_->context().gpu(index), devices_[index]); });
     }
+  }
+
+  static void retire_views(cuda::Gpu& gpu, OnDevice& device) {
+    if (device.source == 0) return;
+    gpu.release_later([old = device.views] { old.destroy(); });
+    device = {};
   }
 
   Region in_storage(const Box& box) const {

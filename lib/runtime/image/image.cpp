@@ -38,6 +38,22 @@ Ref<Image> Image::create(Context& context, Description description, const ImageF
   return make_ref<Image>(context, std::move(description), format, shape, std::move(texels));
 }
 
+Ref<Image> Image::on_loan(Description description, const ImageFormat& format,
+                          const ImageShape& shape) {
+  Loan& loan = *description.loan;
+  return make_ref<Image>(loan.context(), std::move(description), format, shape,
+                         Texels::on_loan(loan));
+}
+
+Ref<Image> Image::on_linear_loan(Description description, const ImageFormat& format,
+                                 const ImageShape& shape, std::size_t offset) {
+  Loan& loan = *description.loan;
+  const auto buffer = make_ref<Buffer>(loan.context(), Description{.size = description.size},
+                                       make_ref<Storage>(loan, offset + description.size), offset);
+  return make_ref<Image>(loan.context(), std::move(description), format, shape,
+                         Texels::in_buffer(*buffer, format, shape));
+}
+
 Image::Image(Context& context, Description description, const ImageFormat& format,
              const ImageShape& shape, Ref<Texels> texels)
     : Memory(context, std::move(description)),
@@ -46,8 +62,8 @@ Image::Image(Context& context, Description description, const ImageFormat& forma
       texels_(std::move(texels)),
       to_read_(describe(format, shape, false)),
       to_write_(describe(format, shape, true)) {
-  if (texels_->has_surface()) return;
-  to_write_.row_pitch = shape.row_pitch;
+  if (texels_->converts_colors()) return;
+  if (!texels_->has_surface()) to_write_.row_pitch = shape.row_pitch;
   // Only a surface converts colours, and a kernel expects one of all but a 1D image buffer.
   to_write_.plain = shape.type.value == CL_MEM_OBJECT_IMAGE1D_BUFFER;
 }

@@ -13,6 +13,12 @@ class Image final : public Memory {
   /// `host_pointer` is the argument of clCreateImage. A parent in `description` has the texels.
   static Ref<Image> create(Context& context, Description description, const ImageFormat& format,
                            const ImageShape& shape, void* host_pointer);
+  /// Over the loan that `description` has, which is an array.
+  static Ref<Image> on_loan(Description description, const ImageFormat& format,
+                            const ImageShape& shape);
+  /// The same, where the loan is linear memory with the texels at `offset`.
+  static Ref<Image> on_linear_loan(Description description, const ImageFormat& format,
+                                   const ImageShape& shape, std::size_t offset = 0);
 
   Image(Context& context, Description description, const ImageFormat& format,
         const ImageShape& shape, Ref<Texels> texels);

@@ -6,6 +6,7 @@
 #include <array>
 #include <string_view>
 
+#include "lib/cuda/array.hpp"
 #include "lib/cuda/device.hpp"
 #include "lib/cuda/place.hpp"
 
@@ -36,6 +37,10 @@ struct ImageShape {
   /// Of the application's memory or the buffer, and packed where there is neither.
   std::size_t row_pitch;
   std::size_t slice_pitch;
+
+  cuda::ArrayShape in_array(cuda::TexelFormat format) const noexcept {
+    return {format, size[0], size[1], type.has_slices() ? size[2] : 0, type.layered};
+  }
 };
 
 /// A part of an image, with x in bytes.

@@ -18,6 +18,8 @@ class Texels : public Counted {
                                cl_mem_flags flags, void* host);
   /// In the bytes of a buffer.
   static Ref<Texels> in_buffer(Buffer& buffer, const ImageFormat& format, const ImageShape& shape);
+  /// In an array that is on loan.
+  static Ref<Texels> on_loan(Loan& loan);
 
   /// The first texel's own place on the host, whose address is null if there is none.
   virtual cuda::Place on_host() const noexcept = 0;
@@ -36,6 +38,8 @@ class Texels : public Counted {
                              binary::ImageDescriptor& descriptor) = 0;
   /// Whether a kernel's target is a surface. Otherwise it is an address.
   virtual bool has_surface() const noexcept = 0;
+  /// Whether that surface knows the image's format, and can convert colours to it.
+  virtual bool converts_colors() const noexcept { return has_surface(); }
 
   /// Brings a box of the host's place up to date.
   virtual void fetch_to_host(Submission& submission, const Box& box) = 0;

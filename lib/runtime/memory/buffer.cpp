@@ -39,6 +39,12 @@ Ref<Buffer> Buffer::create(Context& context, Description description, void* host
   return make_ref<Buffer>(context, std::move(description), std::move(storage), 0);
 }
 
+Ref<Buffer> Buffer::on_loan(Description description) {
+  Loan& loan = *description.loan;
+  auto storage = make_ref<Storage>(loan, description.size);
+  return make_ref<Buffer>(loan.context(), std::move(description), std::move(storage), 0);
+}
+
 Ref<Buffer> Buffer::create_sub_buffer(cl_mem_flags flags, Range range) {
   auto* host_pointer = static_cast<std::byte*>(description().host_pointer);
   Description child{.flags = flags,
@@ -57,6 +63,16 @@ Buffer::~Buffer() {
   or_log([&] { uses = storage_->unfinished_uses(); });
   storage_ = nullptr;
   announce_destruction(std::move(uses));
+}
+
+CUdeviceptr Buffer::lend_to_cuda(Queue& queue) {
+  // Other streams may use the address, so its block must not be one that this stream is still
+  // using.
+  storage_->reserve_on_device(queue.device_index(), nullptr);
+  queue.enqueue({CL_COMMAND_MIGRATE_MEM_OBJECTS}, [buffer = Ref(this)](Submission& submission) {
+    buffer->on_device(submission, Access::modify);
+  });
+  return storage_->lend_to_cuda(queue.device_index(), queue.only_stream(), in_storage({0, size()}));
 }
 
 void* Buffer::map(Queue& queue, const Command& command, Range range, cl_map_flags flags) {

@@ -18,6 +18,8 @@ class Buffer final : public Memory {
   /// `host_pointer` is the argument of clCreateBuffer.
   static Ref<Buffer> create(Context& context, Description description, void* host_pointer,
                             Placement placement = Placement::device);
+  /// Over the loan that `description` has.
+  static Ref<Buffer> on_loan(Description description);
   Ref<Buffer> create_sub_buffer(cl_mem_flags flags, Range range);
 
   Buffer(Context& context, Description description, Ref<Storage> storage, std::size_t offset);
@@ -42,6 +44,9 @@ class Buffer final : public Memory {
   cuda::Place for_transfer(Submission& submission, Range range, Access access) {
     return storage_->for_transfer(submission, in_storage(range), access);
   }
+
+  /// Enqueues what makes the queue's device hold the only current copy, and gives its address.
+  CUdeviceptr lend_to_cuda(Queue& queue);
 
   void* map(Queue& queue, const Command& command, Range range, cl_map_flags flags);
   void migrate(Submission& submission, cl_mem_migration_flags flags) override;

@@ -3,25 +3,17 @@
 #include <algorithm>
 
 #include "lib/runtime/threads.hpp"
-#include "lib/support/insist.hpp"
 
 namespace culvert::runtime {
-namespace {
-
-void call_after(cuda::Fences fences, const std::function<void()>& callback) {
-  if (fences.empty()) return insist([&] { callbacks().post(callback); });
-  const Ref<cuda::Fence> last = std::move(fences.back());
-  fences.pop_back();
-  insist([&] {
-    watch(last, [fences, callback]() mutable { call_after(std::move(fences), callback); });
-  });
-}
-
-}  // namespace
 
 std::size_t Memory::map_count() {
   const std::lock_guard lock(mutex_);
   return mappings_.size();
+}
+
+bool Memory::may_move() const noexcept {
+  if (description_.parent) return description_.parent->may_move();
+  return description_.loan && description_.loan->lender() == Loan::Lender::opengl;
 }
 
 void Memory::map(Queue& queue, const Command& command, void* pointer, cl_map_flags flags,

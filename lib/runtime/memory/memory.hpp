@@ -21,6 +21,7 @@ class Memory : public Object<_cl_mem> {
     void* host_pointer = nullptr;  ///< With CL_MEM_USE_HOST_PTR.
     std::vector<cl_mem_properties> properties;
     Ref<Memory> parent;
+    Ref<Loan> loan;  ///< If it was made from another API's memory.
   };
 
   /// Outlives the object, to tell a kernel that its argument is no more.
@@ -53,13 +54,16 @@ class Memory : public Object<_cl_mem> {
   bool is_buffer() const noexcept { return description_.type == CL_MEM_OBJECT_BUFFER; }
   DestructorCallbacks& destructor_callbacks() noexcept { return destructor_callbacks_; }
 
+  /// Whether its handles on a device can change, as OpenGL's do from one acquire to the next.
+  bool may_move() const noexcept;
+
   std::size_t map_count();
   /// Fails unless `pointer` came from a map of this object that has not been unmapped.
   void unmap(Queue& queue, const Command& command, void* pointer);
 
   /// Makes room on the queue's device, before a command that needs the object there is enqueued.
   virtual void reserve(Queue& queue) = 0;
-  /// When a kernel that uses it is submitted: its handle, which never changes for one device.
+  /// When a kernel that uses it is submitted: its handle on that device.
   virtual CUdeviceptr on_device(Submission& submission, Access access) = 0;
   /// Moves the object to the submission's device, or to the host, with its contents or without.
   virtual void migrate(Submission& submission, cl_mem_migration_flags flags) = 0;

@@ -1,5 +1,6 @@
 #include "lib/runtime/memory/storage.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -26,6 +27,11 @@ Storage::Storage(Context& context, std::size_t size, cuda::Block pinned, Host ro
   pinned_ = std::move(pinned);
 }
 
+Storage::Storage(Loan& loan, std::size_t size) : Storage(loan.context(), size) {
+  role_ = Host::only;
+  loan_ = Ref(loan);
+}
+
 void Storage::initialize(const void* contents) {
   if (pinned_) {
     std::memcpy(host_pointer(), contents, size_);
@@ -37,6 +43,7 @@ void Storage::initialize(const void* contents) {
 }
 
 void Storage::fix_addresses() {
+  if (loan_) return fixed_addresses_.assign(devices_.size(), loan_->address());
   for (std::size_t index = 0; index < devices_.size(); ++index) {
     reserve_on_device(index, nullptr);
     fixed_addresses_.push_back(is_used_in_place() ? host_.address : devices_[index].address());
@@ -44,6 +51,7 @@ void Storage::fix_addresses() {
 }
 
 void Storage::reserve_on_device(std::size_t device_index, const cuda::Stream* stream) {
+  if (loan_) return loan_->require_device(device_index);
   if (is_reserved(device_index)) return;
   const std::lock_guard lock(mutex_);
   if (is_reserved(device_index)) return;
@@ -55,7 +63,7 @@ void Storage::reserve_on_device(std::size_t device_index, const cuda::Stream* st
 }
 
 void Storage::reserve_for_transfer(std::size_t device_index, const cuda::Stream* stream) {
-  if (!transfers_on_host(device_index)) reserve_on_device(device_index, stream);
+  if (loan_ || !transfers_on_host(device_index)) reserve_on_device(device_index, stream);
 }
 
 CUdeviceptr Storage::on_device(Submission& submission, Range range, Access access) {
@@ -100,6 +108,7 @@ void Storage::publish_from_host(Submission& submission, Range range) {
 }
 
 cuda::Place Storage::use_host(Submission& submission, Range range) {
+  if (loan_) return loan_->use(submission).moved(range.offset);
   if (pinned_) {
     pinned_.use_in(submission.stream());
   } else {
@@ -149,9 +158,18 @@ void Storage::update_host(Submission& submission, Range range) {
   }
 }
 
+CUdeviceptr Storage::lend_to_cuda(std::size_t device_index, cuda::Stream* stream, Range range) {
+  const std::lock_guard lock(mutex_);
+  cuda::Block& block = is_used_in_place() ? pinned_ : devices_[device_index];
+  if (stream != nullptr) (block ? block.uses() : foreign_uses_).note_for_good(*stream);
+  if (loan_) return loan_->address() + range.offset;
+  return (is_used_in_place() ? host_.address : block.address()) + range.offset;
+}
+
 cuda::Fences Storage::unfinished_uses() {
   const std::lock_guard lock(mutex_);
   cuda::Fences fences = foreign_uses_.unfinished();
+  if (loan_) std::ranges::move(loan_->unfinished_uses(), std::back_inserter(fences));
   const auto add = [&](cuda::Block& block) {
     for (Ref<cuda::Fence>& fence : block.uses().unfinished()) fences.push_back(std::move(fence));
   };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/runtime/context.hpp"
+#include "lib/runtime/memory/loan.hpp"
 #include "lib/runtime/memory/range.hpp"
 #include "lib/runtime/queue/operation.hpp"
 
@@ -33,6 +34,9 @@ class Storage final : public Counted {
   Storage(Context& context, std::size_t size, const cuda::Place& host, Host role);
   /// With a pinned block of its own.
   Storage(Context& context, std::size_t size, cuda::Block pinned, Host role);
+
+  /// In linear memory that is on loan.
+  Storage(Loan& loan, std::size_t size);
 
   std::size_t size() const noexcept { return size_; }
   /// The host's copy, or null.
@@ -65,6 +69,10 @@ class Storage final : public Counted {
   /// Takes what the application wrote in a range of the host's copy.
   void publish_from_host(Submission& submission, Range range);
 
+  /// Gives the application's CUDA work the address of a range on a device where it is reserved.
+  /// Whatever is in `stream` when the storage is released is then taken to be using it.
+  CUdeviceptr lend_to_cuda(std::size_t device_index, cuda::Stream* stream, Range range);
+
   /// Fences behind the commands that may still be using it.
   cuda::Fences unfinished_uses();
 
@@ -91,6 +99,7 @@ class Storage final : public Counted {
   std::size_t size_;
   cuda::Place host_{cuda::Place::Kind::pageable};
   Host role_ = Host::copy;
+  Ref<Loan> loan_;  ///< In place of the host's copy, with the role `only`.
   std::atomic<Bits> reserved_{0};
   std::vector<CUdeviceptr> fixed_addresses_;
 

@@ -9,7 +9,10 @@
 
 namespace culvert::runtime {
 
-Event::Event(Context& context) : context_(context), type_(CL_COMMAND_USER), status_(CL_SUBMITTED) {}
+Event::Event(Context& context, Setter setter, cl_command_type type)
+    : context_(context), type_(type), unset_(setter == Setter::application), status_(CL_SUBMITTED) {
+  if (unset_) ++context.unset_events;
+}
 
 Event::Event(Queue& queue, cl_command_type type)
     : context_(queue.context()),
@@ -18,7 +21,9 @@ Event::Event(Queue& queue, cl_command_type type)
       status_(CL_QUEUED),
       queued_at_(queue.is_profiling() ? host_time() : 0) {}
 
-Event::~Event() = default;
+Event::~Event() {
+  if (unset_) --context_->unset_events;
+}
 
 void Event::abandoned() noexcept {
   // Nobody can set it now, and what waits for it would wait for ever.
@@ -54,6 +59,15 @@ cl_int Event::wait() {
     sleep_while(seen);
   }
   return known_status();
+}
+
+void Event::await_resolution() {
+  if (is_resolved() || (stage() == Stage::held && context_->unset_events > 0)) return;
+  {
+    const Executor::Waiting waiting;
+    sleep_while(Stage::held);
+  }
+  if (!is_resolved()) wait();
 }
 
 void Event::sleep_while(Stage current) {
@@ -117,6 +131,7 @@ void Event::conclude(cuda::Progress progress) {
 }
 
 void Event::end(cl_int status, std::string_view failure) {
+  if (std::exchange(unset_, false)) --context_->unset_events;
   const bool was_unresolved = queue_ && !is_resolved();
   if (status < 0) or_log([&] { failure_ = failure; });
   // Whoever sees the command ended must find its failure noted.

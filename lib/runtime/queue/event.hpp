@@ -46,8 +46,11 @@ class Event final : public Object<_cl_event> {
     std::uint64_t ended;
   };
 
-  /// A user event.
-  explicit Event(Context& context);
+  enum class Setter : bool { application, driver };
+
+  /// A user event, or one that the driver sets as if it were.
+  explicit Event(Context& context, Setter setter = Setter::application,
+                 cl_command_type type = CL_COMMAND_USER);
   Event(Queue& queue, cl_command_type type);
 
   Context& context() const noexcept { return *context_; }
@@ -58,6 +61,9 @@ class Event final : public Object<_cl_event> {
   cl_int status();
   /// Sleeps until the event has ended, taking the host's steps itself. Returns the final status.
   cl_int wait();
+  /// Sleeps until it is resolved, so that work outside OpenCL can follow it. It leaves a command
+  /// held while the context has unset events.
+  void await_resolution();
   /// The status that was last seen.
   cl_int known_status() const noexcept { return status_.load(std::memory_order_acquire); }
   /// Why it failed. Valid once its status is negative.
@@ -112,6 +118,7 @@ class Event final : public Object<_cl_event> {
   Ref<Context> context_;
   Ref<Queue> queue_;
   cl_command_type type_;
+  bool unset_ = false;  ///< Whether it counts among the context's unset events.
   std::atomic<Stage> stage_{Stage::held};
   std::atomic<cl_int> status_;
   std::atomic<bool> concluding_{false};  ///< Claimed by the one thread that ends the event.

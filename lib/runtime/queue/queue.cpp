@@ -68,7 +68,8 @@ Queue::Queue(Context& context, std::size_t device_index, Options options)
       traced_(trace::is_enabled()) {
   gpu().require_healthy();
   lanes_.reserve(kMostLanes);
-  lanes_.push_back({cuda::Stream::create(gpu(), options_.priority)});
+  lanes_.push_back({options_.stream ? cuda::Stream::borrow(gpu(), *options_.stream)
+                                    : cuda::Stream::create(gpu(), options_.priority)});
   if (!(options_.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
     only_stream_ = lanes_.front().stream.get();
   }
@@ -86,6 +87,30 @@ Queue::~Queue() {
     if (lane.stream->poll(last) != cuda::Progress::pending) continue;
     if (!or_log([&] { watch(lane.stream->fence(last), [] {}); })) lane.stream->drain();
   }
+}
+
+void Queue::abandoned() noexcept {
+  if (!options_.stream) return;
+  const std::lock_guard lock(mutex_);
+  only_stream_->give_back();
+}
+
+CUstream Queue::share_stream() {
+  require(in_order(), CL_INVALID_COMMAND_QUEUE, "an out-of-order queue has several streams");
+  gpu().require_healthy();
+  std::unique_lock lock(mutex_);
+  only_stream_->share();
+  const Ref<Event> last = unresolved_.empty() ? nullptr : unresolved_.rbegin()->second;
+  CUstream handle = only_stream_->handle();
+  lock.unlock();
+  if (last) last->await_resolution();
+  return handle;
+}
+
+void Queue::require_no_capture() const {
+  const cuda::Context::Scope scope(gpu());
+  require(!only_stream_->is_capturing(), CL_INVALID_OPERATION,
+          "the queue's stream is being captured into a CUDA graph");
 }
 
 bool Queue::follows_everything(const Command& command) const noexcept {
@@ -114,14 +139,15 @@ bool Queue::is_ready(const Command& command) const {
   return ready && !is_congested();
 }
 
-void Queue::enqueue(const Command& command, Operation& operation) {
+Ref<Event> Queue::enqueue(const Command& command, Operation& operation) {
   Ref<Event> event;
   if (command.event != nullptr || command.blocking) event = make_ref<Event>(*this, command.type);
 
   std::unique_lock lock(mutex_);
+  if (shares_stream()) require_no_capture();
   if (is_ready(command)) [[likely]] {
     issue(command, operation, event);
-    if (!event) return;
+    if (!event) return nullptr;
     const bool finishing = !event->is_resolved();
     if (finishing) add_unresolved(command, *event);
     lock.unlock();
@@ -135,8 +161,11 @@ void Queue::enqueue(const Command& command, Operation& operation) {
     const cl_int status = event->wait();
     require(status == CL_COMPLETE, status, "{}", event->failure());
     report_unobserved_failure();
+  } else if (shares_stream()) {
+    event->await_resolution();
   }
   if (command.event != nullptr) *command.event = event->retain();
+  return event;
 }
 
 Lane& Queue::choose_lane(std::span<const cl_event> waits) {
@@ -228,7 +257,7 @@ void Queue::check_backlog(Lane& lane) {
   const Ref<cuda::Fence> previous =
       std::exchange(lane.checkpoint, lane.stream->fence(lane.stream->last_issued()));
   if (!previous || previous->poll() != cuda::Progress::pending) return;
-  const Ref<Event> congestion = make_ref<Event>(context());
+  const Ref<Event> congestion = make_ref<Event>(context(), Event::Setter::driver);
   watch(previous, [congestion] { congestion->set_user_status(CL_COMPLETE); });
   congestion_ = congestion;
 }
@@ -369,6 +398,10 @@ void Queue::finish() {
   cuda::Fences ends;
   {
     const std::lock_guard lock(mutex_);
+    if (shares_stream()) {
+      require_no_capture();
+      only_stream_->commit();  // A number for whatever the application has put there.
+    }
     for (const Lane& lane : lanes_) {
       const cuda::Sequence last = lane.stream->last_issued();
       if (!lane.stream->has_passed(last)) ends.push_back(lane.stream->fence(last));

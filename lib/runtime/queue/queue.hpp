@@ -33,6 +33,7 @@ class Queue final : public Object<_cl_command_queue> {
     cl_command_queue_properties properties = 0;
     cuda::Priority priority = cuda::Priority::low;
     std::vector<cl_queue_properties> list;  ///< As the application gave it.
+    std::optional<CUstream> stream;         ///< The application's, to be used in place of our own.
   };
 
   Queue(Context& context, std::size_t device_index, Options options);
@@ -46,11 +47,16 @@ class Queue final : public Object<_cl_command_queue> {
   /// The stream that every command goes to, or null if the queue is out of order.
   cuda::Stream* only_stream() const noexcept { return only_stream_; }
 
-  void enqueue(const Command& command, Operation& operation);
+  /// Gives the only stream to the application. From then on a call returns only when its command
+  /// is wholly in the stream, so that the application's next work there follows it.
+  CUstream share_stream();
+
+  /// Returns the command's event, which it may lack if it went wholly into a stream at once.
+  Ref<Event> enqueue(const Command& command, Operation& operation);
   template <std::invocable<Submission&> Function>
-  void enqueue(const Command& command, Function function) {
+  Ref<Event> enqueue(const Command& command, Function function) {
     OperationOf<Function> operation(std::move(function));
-    enqueue(command, operation);
+    return enqueue(command, operation);
   }
 
   /// Sleeps until every command enqueued so far has ended.
@@ -66,7 +72,10 @@ class Queue final : public Object<_cl_command_queue> {
   struct FaultWatch;
 
   ~Queue() override;
+  void abandoned() noexcept override;
 
+  bool shares_stream() const noexcept { return in_order() && only_stream_->is_shared(); }
+  void require_no_capture() const;
   bool in_order() const noexcept { return only_stream_ != nullptr; }
   bool follows_everything(const Command& command) const noexcept;
   template <typename Visit>

@@ -50,6 +50,12 @@ const char* name_of(cl_command_type type) {
     case CL_COMMAND_MARKER: return "marker";
     case CL_COMMAND_BARRIER: return "barrier";
     case CL_COMMAND_COMMAND_BUFFER_KHR: return "command buffer";
+    case CL_COMMAND_SEMAPHORE_WAIT_KHR: return "wait for semaphore";
+    case CL_COMMAND_SEMAPHORE_SIGNAL_KHR: return "signal semaphore";
+    case CL_COMMAND_ACQUIRE_GL_OBJECTS:
+    case CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR: return "acquire";
+    case CL_COMMAND_RELEASE_GL_OBJECTS:
+    case CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR: return "release";
     default: return "other command";
   }
 }

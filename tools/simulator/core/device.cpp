@@ -9,6 +9,7 @@
 
 #include "lib/support/settings.hpp"
 #include "tools/simulator/core/controls.hpp"
+#include "tools/simulator/exported.hpp"
 
 namespace culvert::simulator {
 namespace {
@@ -157,8 +158,7 @@ Device& find_device(CUdevice ordinal) {
 
 CUuuid device_uuid(int slot) {
   CUuuid uuid{};
-  std::ranges::copy(std::string_view("0culvert-sim-gpu"), uuid.bytes);
-  uuid.bytes[0] = static_cast<char>(slot);
+  std::ranges::copy(simulated_uuid(slot), uuid.bytes);
   return uuid;
 }
 

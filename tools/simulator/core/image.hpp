@@ -2,6 +2,8 @@
 
 // Arrays, and the texture and surface objects through which kernels reach them.
 
+#include <functional>
+
 #include "tools/simulator/core/memory.hpp"
 #include "tools/simulator/core/object.hpp"
 #include "tools/simulator/ptx/device.hpp"
@@ -21,6 +23,19 @@ class Array : public Object {
   const CUDA_ARRAY3D_DESCRIPTOR descriptor;
   ptx::Image image;
   AllocationPointer storage;
+};
+
+/// Only memory of another API has one, and that API has its levels.
+class MipmappedArray : public Object {
+ public:
+  using Handle = CUmipmappedArray;
+  static constexpr std::string_view kName = "mipmapped array";
+
+  MipmappedArray(Context& owner, std::function<CUarray(unsigned)> find_level)
+      : Object(&owner, nullptr), level(std::move(find_level)) {}
+
+  const std::function<CUarray(unsigned)> level;
+  std::shared_ptr<Array> owned;
 };
 
 class Texture : public Object {

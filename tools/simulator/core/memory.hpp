@@ -25,6 +25,7 @@ struct Allocation {
   /// Work in flight keeps the bytes mapped, and faults on seeing this.
   std::atomic<bool> freed = false;
   std::optional<Block> block;
+  std::shared_ptr<void> imported;  ///< What holds `data`, if the block does not.
 
   bool on_host() const { return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered; }
   std::byte* bytes_at(CUdeviceptr inside) const { return data + (inside - address); }

@@ -1,0 +1,136 @@
+#include "lib/graphics/share_group.hpp"
+
+#include <deque>
+#include <future>
+#include <optional>
+
+#include "lib/graphics/gl_functions.hpp"
+#include "lib/support/backoff.hpp"
+#include "lib/support/executor.hpp"
+#include "lib/support/insist.hpp"
+#include "lib/support/log.hpp"
+
+namespace culvert::graphics {
+
+/// Runs tasks for as long as it has a context. Only they may change its public members.
+class ShareGroup::Thread {
+ public:
+  void serve() {
+    serving_ = this;
+    while (context) {
+      if (std::packaged_task<void()> task = next_task(); task.valid()) task();
+    }
+  }
+
+  void run(const std::function<void()>& work) {
+    // Ending an event here may drop the last reference to something that needs this thread.
+    if (serving_ == this) return work();
+    std::packaged_task<void()> task(work);
+    std::future<void> done = task.get_future();
+    {
+      const std::lock_guard lock(mutex_);
+      tasks_.push_back(std::move(task));
+      wake_.notify_one();
+    }
+    done.get();
+  }
+
+  struct Fence {
+    GLsync sync;
+    std::function<void()> passed;
+  };
+
+  std::unique_ptr<GlContext> context;
+  std::optional<GlFunctions> gl;
+  std::deque<Fence> fences;  ///< Of our own context, so they pass in order.
+  Backoff backoff;
+
+ private:
+  /// Nothing, if it is time to look at the fences again.
+  std::packaged_task<void()> next_task() {
+    if (retire_first_fence()) return {};
+    std::unique_lock lock(mutex_);
+    const auto has_task = [&] { return !tasks_.empty(); };
+    if (fences.empty()) wake_.wait(lock, has_task);
+    if (!wake_.wait_for(lock, backoff.next_nap(), has_task)) return {};
+    std::packaged_task<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    return task;
+  }
+
+  bool retire_first_fence() {
+    if (fences.empty() || gl->glClientWaitSync(fences.front().sync, 0, 0) == GL_TIMEOUT_EXPIRED) {
+      return false;
+    }
+    const Fence fence = std::move(fences.front());
+    fences.pop_front();
+    gl->glDeleteSync(fence.sync);
+    or_log(fence.passed);
+    return true;
+  }
+
+  static inline thread_local const Thread* serving_ = nullptr;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::packaged_task<void()>> tasks_;
+};
+
+ShareGroup::ShareGroup(const GlHandles& application)
+    : application_context_(application.context), thread_(std::make_shared<Thread>()) {
+  const auto begin = std::make_shared<std::packaged_task<void()>>([&] {
+    const bool egl = application.system == GlHandles::System::egl;
+    thread_->context = (egl ? share_with_egl : share_with_glx)(application);
+    thread_->gl.emplace(GlFunctions{*thread_->context});
+  });
+  std::future<void> begun = begin->get_future();
+  start_thread("culvert-opengl", [begin, thread = thread_] {
+    (*begin)();
+    thread->serve();
+  });
+  begun.get();
+}
+
+ShareGroup::~ShareGroup() {
+  insist([&] { thread_->run([&] { thread_->context.reset(); }); });
+}
+
+void ShareGroup::run(const Work& work) const {
+  thread_->run([&] {
+    thread_->gl->failed();
+    work(*thread_->gl);
+  });
+}
+
+bool ShareGroup::is_current() const {
+  return thread_->context->current() == application_context_;
+}
+
+bool ShareGroup::caller_has_context() const {
+  return thread_->context->current() != nullptr;
+}
+
+const GlFunctions& ShareGroup::functions() const noexcept {
+  return *thread_->gl;
+}
+
+void ShareGroup::finish_caller() const {
+  if (caller_has_context()) functions().glFinish();
+}
+
+void ShareGroup::follow(void* sync, std::function<void()> passed) const {
+  // Our context is about to wait for it, which must not depend on the caller's next step.
+  if (caller_has_context()) functions().glFlush();
+  run([&](const GlFunctions& gl) {
+    require(gl.glIsSync(static_cast<GLsync>(sync)), CL_INVALID_GL_OBJECT,
+            "{} is not a sync object of the OpenGL context", sync);
+    Thread::Fence& fence = thread_->fences.emplace_back(Thread::Fence{nullptr, std::move(passed)});
+    // A sync object that is being waited for outlives its name.
+    gl.glWaitSync(static_cast<GLsync>(sync), 0, GL_TIMEOUT_IGNORED);
+    fence.sync = gl.glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    gl.glFlush();
+    thread_->backoff = {};
+  });
+}
+
+}  // namespace culvert::graphics

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <mutex>
+
+#include "lib/runtime/context.hpp"
+#include "lib/runtime/queue/operation.hpp"
+
+namespace culvert::runtime {
+
+/// Memory of one device that another API owns, and that commands use in place. Thread-safe.
+class Loan : public Counted {
+ public:
+  enum class Lender : std::uint8_t { cuda, vulkan, opengl };
+
+  Loan(Context& context, std::size_t device_index, Lender lender, const cuda::Place& place = {});
+
+  Context& context() const noexcept { return *context_; }
+  cuda::Gpu& gpu() const noexcept { return context_->gpu(device_index_); }
+  std::size_t device_index() const noexcept { return device_index_; }
+  Lender lender() const noexcept { return lender_; }
+
+  /// Fails unless that is the device whose memory it is.
+  void require_device(std::size_t device_index) const;
+
+  /// Of linear memory that never moves.
+  CUdeviceptr address() const noexcept { return place_.address; }
+
+  /// Where it is, for the command being submitted. Fails while the lender has it.
+  cuda::Place use(Submission& submission);
+  /// Calls `visit` with the views of its array, after use().
+  template <typename Visit>
+  auto with_views(const Visit& visit) {
+    const std::lock_guard lock(mutex_);
+    return visit(views_);
+  }
+
+  /// Fences behind the commands that may still be using it.
+  cuda::Fences unfinished_uses();
+
+ protected:
+  /// Returns the views of the old place, for the caller to destroy once they are unused.
+  cuda::Views move_to(const cuda::Place& place) noexcept;
+  void note_use(cuda::Stream& stream);
+
+ private:
+  Ref<Context> context_;
+  std::size_t device_index_;
+  Lender lender_;
+
+  std::mutex mutex_;
+  cuda::Place place_;
+  cuda::Views views_;
+  cuda::Uses uses_;
+};
+
+}  // namespace culvert::runtime

@@ -1,0 +1,273 @@
+#include "lib/runtime/sharing/gl_object.hpp"
+
+#include <algorithm>
+
+#include "lib/graphics/gl_functions.hpp"
+#include "lib/runtime/threads.hpp"
+#include "lib/support/insist.hpp"
+
+namespace culvert::runtime {
+namespace {
+
+using graphics::GlFunctions;
+using graphics::GlImage;
+
+/// The first of the context's devices that OpenGL renders with.
+std::size_t rendering_device(const Context& context) {
+  const std::span devices = context.devices();
+  return std::ranges::find_first_of(devices, context.gl()->devices) - devices.begin();
+}
+
+/// Runs `work` with a context of the group current, and says whether that was the application's.
+/// Only then does CUDA order the stream with the application's own OpenGL commands.
+bool with_context(GlSharing& sharing, cuda::Gpu& gpu, const graphics::ShareGroup::Work& work) {
+  const std::lock_guard lock(sharing.mapping);
+  if (sharing.group.is_current()) {
+    work(sharing.group.functions());
+    return true;
+  }
+  sharing.group.run([&](const GlFunctions& gl) {
+    const cuda::Context::Scope scope(gpu);
+    work(gl);
+  });
+  return false;
+}
+
+ImageShape checked_shape(const GlImage& image, const ImageFormat& format, const cuda::Gpu& gpu) {
+  const ImageType& type = *ImageType::find(image.type);
+  const Coordinates largest = type.largest(gpu.device());
+  require(std::ranges::equal(image.size, largest, std::less_equal()), CL_INVALID_IMAGE_SIZE,
+          "OpenGL object {} is larger than a {} may be", image.name, type.name);
+  const std::size_t row_pitch = image.size[0] * format.texel_bytes();
+  return {type, image.size, row_pitch, row_pitch * image.size[1]};
+}
+
+}  // namespace
+
+GlSharing::GlSharing(const graphics::GlHandles& handles) : group(handles) {
+  const auto all = Platform::instance().devices();
+  group.run([&](const GlFunctions&) {
+    for (const CUdevice handle : cuda::devices_of_gl_context()) {
+      for (const std::unique_ptr<Device>& device : all) {
+        if (device->hardware().handle == handle) devices.push_back(device.get());
+      }
+    }
+  });
+}
+
+/// What must outlast the commands that use the object.
+struct GlObject::Registration {
+  /// The views of an earlier map, and a fence behind their last use.
+  struct Retired {
+    cuda::Views views;
+    Ref<cuda::Fence> fence;
+  };
+
+  void destroy_unused_views() {
+    std::erase_if(retired, [](const Retired& each) {
+      if (each.fence && each.fence->poll() == cuda::Progress::pending) return false;
+      each.views.destroy();
+      return true;
+    });
+  }
+
+  /// At once if it can be, since the application may go on to close its display.
+  void end(cuda::Gpu& gpu, const cuda::Views& views) {
+    sharing->group.run([&](const GlFunctions& gl) {
+      gpu.clean_up([&] {
+        views.destroy();
+        for (const Retired& each : retired) each.views.destroy();
+        if (resource) resource->unregister(mapped);
+      });
+      if (stand_in) graphics::delete_stand_in(gl, *stand_in);
+      gl.glFlush();
+    });
+  }
+
+  std::shared_ptr<GlSharing> sharing;
+  GlImage image;
+  std::optional<GlImage> stand_in;
+  std::optional<cuda::GlResource> resource;
+  bool mapped = false;
+  std::vector<Retired> retired;
+};
+
+GlObject::GlObject(Context& context, const Identity& identity)
+    : Loan(context, rendering_device(context), Lender::opengl),
+      identity_(identity),
+      registration_(std::make_shared<Registration>(Registration{context.gl()})) {}
+
+GlObject::~GlObject() {
+  const cuda::Fences uses = unfinished_uses();
+  const cuda::Views views = move_to({});
+  insist([&] {
+    const auto end = [views, registration = registration_, &device = gpu()] {
+      insist([&] { registration->end(device, views); });
+    };
+    uses.empty() ? end() : call_after(uses, end);
+  });
+}
+
+GlObject* GlObject::of(const Memory& memory) noexcept {
+  Loan* loan = memory.description().loan.get();
+  return loan && loan->lender() == Lender::opengl ? static_cast<GlObject*>(loan) : nullptr;
+}
+
+Ref<Memory> GlObject::share(Context& context, cl_mem_flags flags, const Identity& identity) {
+  const auto object = make_ref<GlObject>(context, identity);
+  object->gpu().require_healthy();
+  // Another context sees an object only once the commands that made it have finished.
+  context.gl()->group.finish_caller();
+  return identity.type == CL_GL_OBJECT_BUFFER ? object->share_buffer(flags)
+                                              : object->share_image(flags);
+}
+
+Ref<Memory> GlObject::share_buffer(cl_mem_flags flags) {
+  std::size_t size = 0;
+  context().gl()->group.run([&](const GlFunctions& gl) {
+    size = graphics::measure_buffer(gl, identity_.name);
+    const cuda::Context::Scope scope(gpu());
+    registration_->resource = cuda::GlResource::of_buffer(identity_.name);
+  });
+  return Buffer::on_loan({.flags = flags, .size = size, .loan = Ref<Loan>(this)});
+}
+
+Ref<Memory> GlObject::share_image(cl_mem_flags flags) {
+  const graphics::ShareGroup& group = context().gl()->group;
+  GlImage& image = registration_->image;
+  group.run([&](const GlFunctions& gl) {
+    image = identity_.type == CL_GL_OBJECT_RENDERBUFFER
+                ? graphics::describe_renderbuffer(gl, identity_.name)
+                : graphics::describe_texture(gl, identity_.name, identity_.target, identity_.level);
+  });
+  const ImageFormat format = *ImageFormat::find(image.format);
+  require(format.suits(image.type, flags), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+          "kernels cannot write {}, so the flags must be CL_MEM_READ_ONLY", format.name());
+  const ImageShape shape = checked_shape(image, format, gpu());
+  group.run([&](const GlFunctions& gl) { register_image(gl, format, shape); });
+
+  Memory::Description description{.type = image.type,
+                                  .flags = flags,
+                                  .size = shape.slice_pitch * shape.size[2],
+                                  .loan = Ref<Loan>(this)};
+  if (image.buffer == 0) return Image::on_loan(std::move(description), format, shape);
+  return Image::on_linear_loan(std::move(description), format, shape, image.buffer_offset);
+}
+
+void GlObject::register_image(const GlFunctions& gl, const ImageFormat& format,
+                              const ImageShape& shape) {
+  const cuda::Context::Scope scope(gpu());
+  Registration& own = *registration_;
+  if (own.image.buffer != 0) {
+    own.resource = cuda::GlResource::of_buffer(own.image.buffer);
+    return;
+  }
+  const auto attempt = [&](const GlImage& image) {
+    const cuda::GlResource::Part part{static_cast<unsigned>(image.level),
+                                      static_cast<unsigned>(image.face), shape.type.layered};
+    own.resource =
+        cuda::GlResource::of_image(gpu(), image.name, image.target, part,
+                                   shape.in_array(format.in_buffer()), format.in_array());
+  };
+  // Kernels take every image to have rows, and CUDA does not say which level it counts from.
+  if (shape.type.dimensions > 1 && own.image.base_level == 0) attempt(own.image);
+  if (!own.resource) {
+    attempt(own.stand_in.emplace(graphics::create_stand_in(gl, own.image)));
+    log_line(fmt::format("OpenGL object {}, a {} in {}, will be copied at each acquire and release",
+                         own.image.name, shape.type.name, format.name()));
+  }
+  require(own.resource.has_value(), CL_OUT_OF_RESOURCES,
+          "CUDA takes neither OpenGL object {} nor a copy of it", own.image.name);
+  gl.glFinish();
+}
+
+void GlObject::map(const GlFunctions& gl, cuda::Stream& stream, const Objects& objects) {
+  std::vector<GlObject*> chosen;
+  std::vector<cuda::GlResource> resources;
+  for (const Ref<GlObject>& object : objects) {
+    Registration& own = *object->registration_;
+    if (own.mapped || std::ranges::count(chosen, object.get()) > 0) continue;
+    own.destroy_unused_views();
+    object->note_use(stream);
+    chosen.push_back(object.get());
+    resources.push_back(*own.resource);
+    if (own.stand_in) graphics::copy_image(gl, *own.stand_in, own.image);
+  }
+  if (chosen.empty()) return;
+  cuda::GlResource::map(resources, stream);
+  for (GlObject* object : chosen) object->registration_->mapped = true;
+  for (GlObject* object : chosen) object->move_to(object->registration_->resource->place());
+}
+
+void GlObject::unmap(const GlFunctions& gl, cuda::Stream& stream, const Objects& objects) {
+  std::vector<GlObject*> chosen;
+  std::vector<cuda::GlResource> resources;
+  bool any_image = false;
+  for (const Ref<GlObject>& object : objects) {
+    Registration& own = *object->registration_;
+    if (!own.mapped || std::ranges::count(chosen, object.get()) > 0) continue;
+    own.retired.reserve(own.retired.size() + 1);
+    object->note_use(stream);
+    chosen.push_back(object.get());
+    resources.push_back(*own.resource);
+    any_image = any_image || own.image.name != 0;
+  }
+  if (chosen.empty()) return;
+  const Ref<cuda::Fence> last_use = any_image ? stream.fence(stream.next()) : nullptr;
+  cuda::GlResource::unmap(resources, stream);
+  for (GlObject* object : chosen) {
+    Registration& own = *object->registration_;
+    own.mapped = false;
+    own.retired.push_back({object->move_to({}), last_use});
+    if (own.stand_in) graphics::copy_image(gl, own.image, *own.stand_in);
+  }
+}
+
+/// It follows the OpenGL commands that the enqueuing thread has issued.
+class GlObject::Acquisition final : public Operation {
+ public:
+  Acquisition(GlSharing& sharing, Objects objects)
+      : sharing_(sharing), objects_(std::move(objects)) {}
+
+  void submit(Submission& submission) override {
+    if (!sharing_.group.is_current()) sharing_.group.finish_caller();
+    with_context(sharing_, submission.gpu(),
+                 [&](const GlFunctions& gl) { map(gl, submission.stream(), objects_); });
+  }
+
+  /// Another thread will submit it, and can wait only for a context of its own.
+  std::unique_ptr<Operation> keep() override {
+    sharing_.group.finish_caller();
+    return std::make_unique<Acquisition>(sharing_, std::move(objects_));
+  }
+
+ private:
+  GlSharing& sharing_;
+  Objects objects_;
+};
+
+void GlObject::acquire(Queue& queue, const Command& command, Objects objects) {
+  Acquisition acquisition(*queue.context().gl(), std::move(objects));
+  queue.enqueue(command, acquisition);
+}
+
+void GlObject::release(Queue& queue, const Command& command, Objects objects) {
+  GlSharing& sharing = *queue.context().gl();
+  const Ref<Event> event =
+      queue.enqueue(command, [&sharing, objects = std::move(objects)](Submission& submission) {
+        const auto work = [&](const GlFunctions& gl) { unmap(gl, submission.stream(), objects); };
+        if (with_context(sharing, submission.gpu(), work)) return;
+        submission.then(
+            [&sharing] { sharing.group.run([](const GlFunctions& gl) { gl.glFinish(); }); });
+      });
+  // The thread's next OpenGL commands must follow it. If its context did the unmapping, they do.
+  if (event && sharing.group.caller_has_context()) event->await_resolution();
+}
+
+Ref<Event> link_to_gl_sync(Context& context, void* sync) {
+  auto event = make_ref<Event>(context, Event::Setter::driver, CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR);
+  context.gl()->group.follow(sync, [event] { event->set_user_status(CL_COMPLETE); });
+  return event;
+}
+
+}  // namespace culvert::runtime

@@ -1,0 +1,19 @@
+# Sharing with Vulkan and OpenGL. On the simulator, Vulkan is simulated too and OpenGL is Mesa's.
+
+culvert_sources(sources)
+add_executable(culvert_sharing_tests ${sources})
+target_link_libraries(culvert_sharing_tests PRIVATE culvert_test_support graphics_headers
+  ${CULVERT_LIBRARY_vulkan} ${CULVERT_LIBRARY_EGL} ${CULVERT_LIBRARY_OpenGL})
+culvert_precompile(culvert_sharing_tests <gmock/gmock.h> <gtest/gtest.h>)
+culvert_self_contained(culvert_sharing_tests)
+
+set(cache CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+add_test(NAME sharing.simulated COMMAND culvert_command run --simulate --
+  $<TARGET_FILE:culvert_sharing_tests> --gtest_brief=1)
+set_tests_properties(sharing.simulated PROPERTIES LABELS api TIMEOUT 900
+  ENVIRONMENT "${cache};${CULVERT_SIMULATED_GRAPHICS}")
+
+add_test(NAME sharing.gpu
+  COMMAND culvert_command run -- $<TARGET_FILE:culvert_sharing_tests> --gtest_brief=1)
+set_tests_properties(sharing.gpu PROPERTIES LABELS gpu TIMEOUT 900 SKIP_RETURN_CODE 77
+  ENVIRONMENT ${cache})

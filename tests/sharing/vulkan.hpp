@@ -1,0 +1,70 @@
+#pragma once
+
+// The other side of a test: Vulkan, on the same GPU.
+
+#include <vulkan/vulkan_core.h>
+
+#include <functional>
+#include <vector>
+
+#include "tests/support/fixture.hpp"
+
+namespace culvert::test {
+
+/// It owns all that it makes, and ends a test by an exception if a call fails.
+class Vulkan {
+ public:
+  struct Buffer {
+    VkBuffer handle;
+    VkDeviceMemory memory;
+    void* mapped;  ///< Only if it is the host's.
+  };
+  struct Image {
+    VkImage handle;
+    VkDeviceMemory memory;
+    std::size_t row_pitch;  ///< Only if it is linear.
+  };
+  using Record = std::function<void(VkCommandBuffer)>;
+
+  Vulkan();
+  ~Vulkan();
+  Vulkan(const Vulkan&) = delete;
+  Vulkan& operator=(const Vulkan&) = delete;
+
+  Buffer shared_buffer(std::size_t bytes) { return make_buffer(bytes, true); }
+  Buffer host_buffer(std::size_t bytes) { return make_buffer(bytes, false); }
+  /// In the general layout.
+  Image shared_image(VkImageCreateInfo wanted, bool dedicated);
+  VkSemaphore shared_semaphore();
+  /// It takes over the descriptor.
+  VkSemaphore import_semaphore(int descriptor);
+
+  int descriptor_of(VkDeviceMemory memory) const;
+  int descriptor_of(VkSemaphore semaphore) const;
+
+  /// Either semaphore may be null. It does not wait.
+  void submit(VkSemaphore wait, const Record& record, VkSemaphore signal = nullptr);
+  void finish() const;
+  /// Makes what is submitted from now on wait for resume().
+  void pause();
+  void resume();
+
+  /// Destroys everything now.
+  void close();
+
+ private:
+  Buffer make_buffer(std::size_t bytes, bool shared);
+  VkDeviceMemory allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags properties,
+                          const void* next);
+  VkSemaphore make_semaphore(const void* next);
+
+  VkInstance instance_ = nullptr;
+  VkPhysicalDevice physical_ = nullptr;
+  VkDevice device_ = nullptr;
+  VkQueue queue_ = nullptr;
+  VkCommandPool pool_ = nullptr;
+  VkSemaphore pause_ = nullptr;  ///< A timeline, which the host signals.
+  std::vector<std::function<void()>> undo_;
+};
+
+}  // namespace culvert::test

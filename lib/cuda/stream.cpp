@@ -135,8 +135,8 @@ void Stream::drain() noexcept {
 Ref<Fence> Stream::fence(Sequence sequence, Timing timing) {
   const Context::Scope scope(context_);
   Ref<Fence> fence(new Fence(shared_from_this(), sequence, timing));
-  const std::unique_lock pinned = pin_handle();
-  driver().cuEventRecord(fence->event_, handle_);
+  const CUresult result = fence->record();
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) raise(result, "cuEventRecord");
   return fence;
 }
 
@@ -176,10 +176,21 @@ Fence::~Fence() {
   stream_->context().return_event(event_, timing_ == Timing::on);
 }
 
+CUresult Fence::record() noexcept {
+  const std::unique_lock pinned = stream_->pin_handle();
+  if (recorded_) return CUDA_SUCCESS;
+  if (stream_->is_shared() && stream_->is_capturing()) return CUDA_ERROR_NOT_READY;
+  const CUresult result = driver().cuEventRecord.attempt(event_, stream_->handle_);
+  if (result == CUDA_SUCCESS) recorded_.store(true, std::memory_order_release);
+  return result;
+}
+
 Progress Fence::poll() noexcept {
   if (known_done()) return Progress::done;
-  const Progress progress =
-      query_progress(stream_->context(), [&] { return driver().cuEventQuery.attempt(event_); });
+  const Progress progress = query_progress(stream_->context(), [&] {
+    const CUresult result = recorded_ ? CUDA_SUCCESS : record();
+    return result == CUDA_SUCCESS ? driver().cuEventQuery.attempt(event_) : result;
+  });
   if (progress == Progress::done) {
     stream_->note_finished(covers_);
     done_.store(true, std::memory_order_release);

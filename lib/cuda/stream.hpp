@@ -118,12 +118,16 @@ class Fence final : public Counted {
   Fence(std::shared_ptr<Stream> stream, Sequence sequence, Timing timing);
   ~Fence() override;
 
+  /// Needs a Scope.
+  CUresult record() noexcept;
+
   std::shared_ptr<Stream> stream_;
   Sequence sequence_;
   Sequence covers_;  ///< The last command that was wholly issued before this fence.
   Timing timing_;
   CUevent event_;
   std::atomic<bool> done_{false};
+  std::atomic<bool> recorded_{false};  ///< Not until the application's capture of the stream ends.
 };
 
 }  // namespace culvert::cuda

@@ -41,6 +41,11 @@ std::vector<cl_uint> read_in(CUstream stream, CUdeviceptr address) {
   return values;
 }
 
+void note_destruction(cl_mem buffer, std::atomic<bool>& gone) {
+  check(clSetMemObjectDestructorCallback(
+      buffer, [](cl_mem, void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; }, &gone));
+}
+
 /// The application has the primary context current, and memory and a stream in it.
 class CudaSharing : public ApiTest {
  protected:
@@ -173,8 +178,7 @@ TEST_F(CudaSharing, AReleasedBufferOutlastsCudasWorkInTheStream) {
   Memory buffer = make_buffer(kBytes);
   const CUdeviceptr address = address_of(wrapped, buffer);
   std::atomic<bool> gone = false;
-  ASSERT_OK(clSetMemObjectDestructorCallback(
-      buffer, [](cl_mem, void* flag) { *static_cast<std::atomic<bool>*>(flag) = true; }, &gone));
+  note_destruction(buffer, gone);
   ASSERT_OK(clFinish(wrapped));
   stall(stream, gate);
   fill(address, 1, stream);
@@ -205,17 +209,21 @@ TEST_F(CudaSharing, TheStreamMayBeDestroyedOnceItsQueueIsReleased) {
   EXPECT_THAT(read<cl_uint>(buffer), Each(3));
 }
 
-TEST_F(CudaSharing, ACaptureRefusesCommandsAndSurvivesThem) {
+TEST_F(CudaSharing, ACaptureRefusesCommandsAndSurvivesARelease) {
   const Queue wrapped = wrap_stream(stream);
-  const Memory buffer = wrap_memory();
-  add_one(wrapped, buffer);
+  Memory buffer = wrap_memory();
+  std::atomic<bool> gone = false;
+  note_destruction(buffer, gone);
+  address_of(wrapped, buffer);
   check_cuda(CUDA(cuStreamBeginCapture)(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
   fill(memory, 1, stream);
   EXPECT_CL(clEnqueueBarrier(wrapped), CL_INVALID_OPERATION);
   EXPECT_CL(clFinish(wrapped), CL_INVALID_OPERATION);
+  buffer.reset();
   CUgraph graph = nullptr;
   check_cuda(CUDA(cuStreamEndCapture)(stream, &graph));
   check_cuda(CUDA(cuGraphDestroy)(graph));
+  EXPECT_TRUE(eventually([&] { return gone.load(); }));
   EXPECT_OK(clFinish(wrapped));
 }
 

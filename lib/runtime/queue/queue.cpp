@@ -227,7 +227,7 @@ void Queue::issue(const Command& command, Operation& operation, Ref<Event>& even
     if (timed) {
       issued.anchor = gpu().clock().anchor();
       issued.time = host_time();
-      if (in_order() && command.waits.empty() && !traced_) {
+      if (in_order() && command.waits.empty() && !traced_ && !shares_stream()) {
         submission.continue_clock(issued.time);
       } else {
         submission.start_clock();

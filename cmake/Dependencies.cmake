@@ -25,7 +25,7 @@ foreach(header GL/glcorearb.h GL/glx.h EGL/egl.h vulkan/vulkan_core.h)
 endforeach()
 
 # Only tests and examples link them.
-foreach(library vulkan EGL OpenGL)
+foreach(library vulkan EGL GLX OpenGL X11)
   find_library(CULVERT_LIBRARY_${library} ${library} REQUIRED)
 endforeach()
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "lib/graphics/library.hpp"
@@ -16,7 +17,7 @@ struct GlHandles {
 };
 
 /// A context of our own that shares objects with the application's. It is current on the thread
-/// that made it, which must destroy it too. Any thread may call its functions.
+/// that made it, which must destroy it too. Any thread may call its const functions.
 class GlContext {
  public:
   virtual ~GlContext() = default;
@@ -25,6 +26,12 @@ class GlContext {
   virtual AnyFunction find(const char* name) const = 0;
   /// The calling thread's context under this window system, or null.
   virtual void* current() const = 0;
+
+  /// Has `closing` called, for as long as it lives, when the application closes the display. Only X
+  /// needs this: an EGL context outlasts eglTerminate.
+  virtual void watch_display(const std::shared_ptr<std::function<void()>>& /*closing*/) {}
+  /// Lets go of the display. OpenGL's functions then do nothing on this thread.
+  virtual void disconnect() {}
 };
 
 // Each fails with CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR if it cannot share with that context.

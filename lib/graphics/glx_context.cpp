@@ -1,13 +1,21 @@
-// The application's connection to X is used only to make and to destroy the context, while the
-// application's thread waits for that.
+// The application's connection to X is used only to make and to destroy the context.
 
 #include <atomic>
+#include <map>
 #include <mutex>
+#include <vector>
 
 #include "lib/graphics/gl_context.hpp"
+#include "lib/support/log.hpp"
 
 // Last, since Xlib's macros have common names.
 #include <GL/glx.h>
+
+// From Xlibint.h, which has many more such macros.
+extern "C" {
+using CloseDisplayHook = int (*)(Display*, XExtCodes*);
+CloseDisplayHook XESetCloseDisplay(Display* display, int extension, CloseDisplayHook hook);
+}
 
 namespace culvert::graphics {
 namespace {
@@ -25,9 +33,11 @@ struct Glx {
   CULVERT_FUNCTION_FROM(library, glXQueryContext);
 
   LoadedLibrary xlib{"libX11.so.6"};
+  CULVERT_FUNCTION_FROM(xlib, XAddExtension);
   CULVERT_FUNCTION_FROM(xlib, XCreateColormap);
   CULVERT_FUNCTION_FROM(xlib, XCreateWindow);
   CULVERT_FUNCTION_FROM(xlib, XDestroyWindow);
+  CULVERT_FUNCTION_FROM(xlib, XESetCloseDisplay);
   CULVERT_FUNCTION_FROM(xlib, XFree);
   CULVERT_FUNCTION_FROM(xlib, XFreeColormap);
   CULVERT_FUNCTION_FROM(xlib, XRootWindow);
@@ -66,6 +76,29 @@ class ErrorTrap {
   XErrorHandler previous_;
 };
 
+/// Who is to hear of each open display's closing. Never destroyed: exit handlers close displays.
+struct Watchers {
+  using List = std::vector<std::weak_ptr<std::function<void()>>>;
+
+  static Watchers& get() {
+    static Watchers& instance = *new Watchers;
+    return instance;
+  }
+
+  static int tell(Display* display, XExtCodes*) {
+    std::unique_lock lock(get().mutex);
+    const auto entry = get().lists.extract(display);
+    lock.unlock();
+    for (const auto& weak : entry.mapped()) {
+      if (const auto closing = weak.lock()) or_log(*closing);
+    }
+    return 0;
+  }
+
+  std::mutex mutex;
+  std::map<Display*, List> lists;
+};
+
 class GlxContext final : public GlContext {
  public:
   explicit GlxContext(const GlHandles& application)
@@ -86,10 +119,24 @@ class GlxContext final : public GlContext {
     }
   }
 
-  ~GlxContext() override {
+  ~GlxContext() override { GlxContext::disconnect(); }
+
+  void watch_display(const std::shared_ptr<std::function<void()>>& closing) override {
+    const std::lock_guard lock(Watchers::get().mutex);
+    const auto [entry, is_new] = Watchers::get().lists.try_emplace(display_);
+    if (const XExtCodes* codes = is_new ? glx_.XAddExtension(display_) : nullptr) {
+      glx_.XESetCloseDisplay(display_, codes->extension, Watchers::tell);
+    }
+    std::erase_if(entry->second, [](const auto& weak) { return weak.expired(); });
+    entry->second.emplace_back(closing);
+  }
+
+  void disconnect() override {
+    if (context_ == nullptr) return;
     const ErrorTrap trap(glx_, display_);
     glx_.glXMakeCurrent(display_, None, nullptr);
     destroy();
+    context_ = nullptr;
   }
 
   AnyFunction find(const char* name) const override {

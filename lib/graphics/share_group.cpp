@@ -20,6 +20,9 @@ class ShareGroup::Thread {
     while (context) {
       if (std::packaged_task<void()> task = next_task(); task.valid()) task();
     }
+    const std::lock_guard lock(mutex_);
+    ended_ = true;
+    for (std::packaged_task<void()>& late : tasks_) late();
   }
 
   void run(const std::function<void()>& work) {
@@ -29,6 +32,7 @@ class ShareGroup::Thread {
     std::future<void> done = task.get_future();
     {
       const std::lock_guard lock(mutex_);
+      if (ended_) return;
       tasks_.push_back(std::move(task));
       wake_.notify_one();
     }
@@ -72,16 +76,24 @@ class ShareGroup::Thread {
   static inline thread_local const Thread* serving_ = nullptr;
 
   std::mutex mutex_;
+  bool ended_ = false;
   std::condition_variable wake_;
   std::deque<std::packaged_task<void()>> tasks_;
 };
 
 ShareGroup::ShareGroup(const GlHandles& application)
     : application_context_(application.context), thread_(std::make_shared<Thread>()) {
+  on_display_close_ = std::make_shared<std::function<void()>>([thread = thread_] {
+    thread->run([&] {
+      if (thread->context) thread->context->disconnect();
+    });
+  });
   const auto begin = std::make_shared<std::packaged_task<void()>>([&] {
     const bool egl = application.system == GlHandles::System::egl;
-    thread_->context = (egl ? share_with_egl : share_with_glx)(application);
-    thread_->gl.emplace(GlFunctions{*thread_->context});
+    std::unique_ptr<GlContext> context = (egl ? share_with_egl : share_with_glx)(application);
+    context->watch_display(on_display_close_);
+    thread_->gl.emplace(GlFunctions{*context});
+    thread_->context = std::move(context);
   });
   std::future<void> begun = begin->get_future();
   start_thread("culvert-opengl", [begin, thread = thread_] {

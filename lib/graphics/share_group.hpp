@@ -42,6 +42,7 @@ class ShareGroup {
 
   void* application_context_;
   std::shared_ptr<Thread> thread_;
+  std::shared_ptr<std::function<void()>> on_display_close_;
 };
 
 }  // namespace culvert::graphics

@@ -3,13 +3,19 @@
 culvert_sources(sources)
 add_executable(culvert_sharing_tests ${sources})
 target_link_libraries(culvert_sharing_tests PRIVATE culvert_test_support graphics_headers
-  ${CULVERT_LIBRARY_vulkan} ${CULVERT_LIBRARY_EGL} ${CULVERT_LIBRARY_OpenGL})
+  ${CULVERT_LIBRARY_vulkan} ${CULVERT_LIBRARY_EGL} ${CULVERT_LIBRARY_GLX}
+  ${CULVERT_LIBRARY_OpenGL} ${CULVERT_LIBRARY_X11})
 culvert_precompile(culvert_sharing_tests <gmock/gmock.h> <gtest/gtest.h>)
 culvert_self_contained(culvert_sharing_tests)
 
 set(cache CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
-add_test(NAME sharing.simulated COMMAND culvert_command run --simulate --
-  $<TARGET_FILE:culvert_sharing_tests> --gtest_brief=1)
+# Without a display, the tests of GLX skip themselves.
+find_program(CULVERT_XVFB_RUN xvfb-run)
+if(CULVERT_XVFB_RUN)
+  set(with_display ${CULVERT_XVFB_RUN} --auto-servernum)
+endif()
+add_test(NAME sharing.simulated COMMAND ${with_display} $<TARGET_FILE:culvert_command>
+  run --simulate -- $<TARGET_FILE:culvert_sharing_tests> --gtest_brief=1)
 set_tests_properties(sharing.simulated PROPERTIES LABELS api TIMEOUT 900
   ENVIRONMENT "${cache};${CULVERT_SIMULATED_GRAPHICS}")
 

@@ -6,6 +6,9 @@
 #include "tests/support/cuda.hpp"
 #include "tests/support/waiting.hpp"
 
+// After our own headers, which select the version that it declares.
+#include "culvert/cl_command_buffer.h"
+
 namespace culvert::test {
 namespace {
 
@@ -155,6 +158,27 @@ TEST_F(GlBuffers, MayBeReleasedWhileAcquiredOrInUse) {
   acquired.reset();
   EXPECT_TRUE(
       eventually([] { return simulator_counters().value_or(simulator::Counters{}).imports == 0; }));
+}
+
+TEST_F(GlBuffers, AreFoundAnewByEachReplayOfACommandBuffer) {
+  const culvert_command_buffer_functions khr = culvert_find_command_buffer_functions(platform());
+  cl_command_queue on = queue();
+  cl_int code = CL_SUCCESS;
+  cl_command_buffer_khr twice = khr.clCreateCommandBufferKHR(1, &on, nullptr, &code);
+  ASSERT_OK(code);
+  set_arguments(kernel, buffer);
+  for (int index = 0; index < 2; ++index) {
+    ASSERT_OK(khr.clCommandNDRangeKernelKHR(twice, nullptr, nullptr, kernel, 1, nullptr, &kCount,
+                                            nullptr, 0, nullptr, nullptr, nullptr));
+  }
+  ASSERT_OK(khr.clFinalizeCommandBufferKHR(twice));
+  for (cl_uint round = 1; round <= 3; ++round) {
+    acquire(buffer);
+    ASSERT_OK(khr.clEnqueueCommandBufferKHR(0, nullptr, twice, 0, nullptr, nullptr));
+    give_back(buffer);
+    EXPECT_THAT(contents(name), Each(2 * round));
+  }
+  EXPECT_OK(khr.clReleaseCommandBufferKHR(twice));
 }
 
 TEST_F(GlBuffers, BackBufferTexturesAndImages) {

@@ -1,0 +1,91 @@
+// Sharing with a GLX context. What does not depend on the window system is tested under EGL.
+
+#include <future>
+
+#include "tests/support/fixture.hpp"
+
+// Last, since Xlib's macros have common names.
+#define GL_GLEXT_PROTOTYPES
+#include <GL/glx.h>
+
+namespace culvert::test {
+namespace {
+
+class WithGlx : public ApiTest {
+ protected:
+  void SetUp() override {
+    display = XOpenDisplay(nullptr);
+    if (display == nullptr) GTEST_SKIP() << "there is no X display";
+    int wanted[] = {GLX_RGBA, GLX_DOUBLEBUFFER, None};
+    XVisualInfo* visual = glXChooseVisual(display, DefaultScreen(display), wanted);
+    ASSERT_NE(visual, nullptr);
+    const Window root = DefaultRootWindow(display);
+    XSetWindowAttributes attributes{};
+    attributes.colormap = XCreateColormap(display, root, visual->visual, AllocNone);
+    const Window window = XCreateWindow(display, root, 0, 0, 8, 8, 0, visual->depth, InputOutput,
+                                        visual->visual, CWColormap | CWBorderPixel, &attributes);
+    gl = glXCreateContext(display, visual, nullptr, True);
+    XFree(visual);
+    ASSERT_TRUE(glXMakeCurrent(display, window, gl));
+  }
+  void TearDown() override { close_display(); }
+
+  void close_display() {
+    if (display == nullptr) return;
+    glXMakeCurrent(display, None, nullptr);
+    glXDestroyContext(display, gl);
+    XCloseDisplay(std::exchange(display, nullptr));
+  }
+
+  std::vector<cl_context_properties> properties(void* shared) const {
+    return {CL_GLX_DISPLAY_KHR, reinterpret_cast<cl_context_properties>(display), CL_GL_CONTEXT_KHR,
+            reinterpret_cast<cl_context_properties>(shared), 0};
+  }
+
+  Memory share_buffer(GLuint& name) {
+    cl_device_id first = device();
+    use_context(create(clCreateContext, properties(gl).data(), 1, &first, nullptr, nullptr));
+    glCreateBuffers(1, &name);
+    glNamedBufferData(name, sizeof(cl_uint), nullptr, GL_DYNAMIC_COPY);
+    return create(clCreateFromGLBuffer, context(), 0, name);
+  }
+
+  Display* display = nullptr;
+  GLXContext gl = nullptr;
+};
+
+TEST_F(WithGlx, SharesABufferOnAnyThread) {
+  GLuint name = 0;
+  const Memory buffer = share_buffer(name);
+  for (const auto thread : {std::launch::deferred, std::launch::async}) {
+    const auto value = static_cast<cl_uint>(thread);
+    std::async(thread, [&] {
+      check(clEnqueueAcquireGLObjects(queue(), 1, buffer.list(), 0, nullptr, nullptr));
+      write(buffer, std::vector{value});
+      check(clEnqueueReleaseGLObjects(queue(), 1, buffer.list(), 0, nullptr, nullptr));
+      check(clFinish(queue()));
+    }).get();
+    cl_uint seen = 0;
+    glGetNamedBufferSubData(name, 0, sizeof seen, &seen);
+    EXPECT_EQ(seen, value);
+  }
+}
+
+TEST_F(WithGlx, RefusesAWrongContextWithoutEndingTheProcess) {
+  cl_device_id first = device();
+  EXPECT_CL(code_of(clCreateContext, properties(&first).data(), 1, &first, nullptr, nullptr),
+            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
+}
+
+TEST_F(WithGlx, TheDisplayMayBeClosedFirst) {
+  in_child_process({}, [&] {
+    GLuint name = 0;
+    const Memory buffer = share_buffer(name);
+    close_display();
+    EXPECT_NE(clEnqueueAcquireGLObjects(queue(), 1, buffer.list(), 0, nullptr, nullptr),
+              CL_SUCCESS);
+  });
+}
+
+}  // namespace
+}  // namespace culvert::test

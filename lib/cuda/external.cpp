@@ -1,19 +1,23 @@
 #include "lib/cuda/external.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
+
+#include "lib/support/insist.hpp"
 
 namespace culvert::cuda {
 namespace {
 
-/// The sizes of tiled images are multiples of this.
-constexpr std::size_t kTileBytes = 512;
-/// Tiling pads a row to 64 bytes at most, and the other two sides to less than twice their length,
-/// but for the smallest images.
-constexpr std::size_t kMostPadding = 256;
-constexpr std::size_t kMostPaddedBytes = std::size_t{64} << 20;
+bool is_same_file(int first, int second) {
+  struct stat one{};
+  struct stat other{};
+  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
 
 /// CUDA takes over a descriptor that it imports, and the import may yet have to be undone.
 template <typename Import>
@@ -24,7 +28,8 @@ CUresult with_duplicate(int descriptor, const Import& import) {
     fail(CL_OUT_OF_RESOURCES, "the process has no file descriptor to spare");
   }
   const CUresult result = import(duplicate);
-  if (result != CUDA_SUCCESS) close(duplicate);
+  // It closes most that it refuses too, whose number another thread may have by now.
+  if (result != CUDA_SUCCESS && is_same_file(descriptor, duplicate)) close(duplicate);
   return result;
 }
 
@@ -35,14 +40,23 @@ CUresult with_duplicate(int descriptor, const Import& import) {
        descriptor, wanted, gpu.device().name, describe(result));
 }
 
+/// CUDA wants the size of the allocation, which OpenCL does not tell. It takes any that the array
+/// fits in, and checks the true one when it maps the array.
+std::size_t generous_size(const ArrayShape& shape) {
+  constexpr std::size_t kLargestTexel = 16;
+  constexpr std::size_t kLongestTileSide = 256;
+  const auto padded = [&](std::size_t side) { return std::bit_ceil(side) + kLongestTileSide; };
+  return kLargestTexel * padded(shape.width) * padded(shape.height) * std::bit_ceil(shape.depth);
+}
+
 }  // namespace
 
 CUresult ExternalMemory::import(int descriptor, std::size_t size) {
   return with_duplicate(descriptor, [&](int duplicate) {
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC description{};
-    description.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD;
-    description.handle.fd = duplicate;
-    description.size = size;
+    const CUDA_EXTERNAL_MEMORY_HANDLE_DESC description{
+        .type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
+        .handle = {.fd = duplicate},
+        .size = size};
     return driver().cuImportExternalMemory.attempt(&handle_, &description);
   });
 }
@@ -66,41 +80,28 @@ CUresult ExternalMemory::map_array(const ArrayShape& shape) {
                                                               .numLevels = 1};
   CUresult result =
       driver().cuExternalMemoryGetMappedMipmappedArray.attempt(&levels_, handle_, &description);
-  if (result == CUDA_SUCCESS) {
-    result = driver().cuMipmappedArrayGetLevel.attempt(&place_.array, levels_, 0);
-    if (result != CUDA_SUCCESS) driver().cuMipmappedArrayDestroy.attempt(levels_);
-  }
-  if (result != CUDA_SUCCESS) driver().cuDestroyExternalMemory.attempt(handle_);
+  if (result != CUDA_SUCCESS) return result;
+  result = driver().cuMipmappedArrayGetLevel.attempt(&place_.array, levels_, 0);
+  if (result != CUDA_SUCCESS) driver().cuMipmappedArrayDestroy.attempt(levels_);
   return result;
 }
 
-ExternalMemory::ExternalMemory(Gpu& gpu, int descriptor, const ArrayShape& shape,
-                               std::size_t packed_bytes)
+ExternalMemory::ExternalMemory(Gpu& gpu, int descriptor, const ArrayShape& shape)
     : gpu_(gpu), place_{Place::Kind::array} {
   gpu.require_healthy();
   gpu.limit_put_off();
   const Context::Scope scope(gpu);
-  // CUDA wants the size of the allocation, which OpenCL does not tell. It refuses to import more
-  // than there is and to map an array into too little, and any size between the two will do.
-  std::size_t least = (packed_bytes + kTileBytes - 1) / kTileBytes;
-  std::size_t most = std::max(packed_bytes * kMostPadding, kMostPaddedBytes) / kTileBytes;
-  CUresult result = CUDA_ERROR_INVALID_VALUE;
-  for (std::size_t tiles = least; least <= most;) {
-    if (result = import(descriptor, tiles * kTileBytes); result != CUDA_SUCCESS) {
-      most = tiles - 1;
-    } else if (result = map_array(shape); result != CUDA_SUCCESS) {
-      least = tiles + 1;
-    } else {
-      return;
-    }
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) break;
-    tiles = std::min(2 * tiles, (least + most) / 2);
+  CUresult result = import(descriptor, std::min(generous_size(shape), gpu.device().memory_bytes));
+  if (result == CUDA_SUCCESS) {
+    result = map_array(shape);
+    if (result == CUDA_SUCCESS) return;
+    driver().cuDestroyExternalMemory.attempt(handle_);
   }
   refuse_import(gpu, descriptor, "exported memory that holds such an image", result);
 }
 
 ExternalMemory::~ExternalMemory() {
-  or_log([&] {
+  insist([&] {
     gpu_.release_soon([handle = handle_, levels = levels_, address = place_.address] {
       if (levels != nullptr) driver().cuMipmappedArrayDestroy.attempt(levels);
       if (address != 0) driver().cuMemFree.attempt(address);
@@ -111,18 +112,18 @@ ExternalMemory::~ExternalMemory() {
 
 ExternalSemaphore::ExternalSemaphore(Gpu& gpu, int descriptor) : gpu_(gpu) {
   gpu.require_healthy();
+  gpu.limit_put_off();
   const Context::Scope scope(gpu);
   const CUresult result = with_duplicate(descriptor, [&](int duplicate) {
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC description{};
-    description.type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD;
-    description.handle.fd = duplicate;
+    const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC description{
+        .type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD, .handle = {.fd = duplicate}};
     return driver().cuImportExternalSemaphore.attempt(&handle_, &description);
   });
   if (result != CUDA_SUCCESS) refuse_import(gpu, descriptor, "an exported semaphore", result);
 }
 
 ExternalSemaphore::~ExternalSemaphore() {
-  gpu_.clean_up([&] { driver().cuDestroyExternalSemaphore.attempt(handle_); });
+  gpu_.release_soon([handle = handle_] { driver().cuDestroyExternalSemaphore.attempt(handle); });
 }
 
 void ExternalSemaphore::signal(Stream& stream) const {

@@ -13,7 +13,7 @@ class ExternalMemory {
   /// Its first `size` bytes.
   ExternalMemory(Gpu& gpu, int descriptor, std::size_t size);
   /// An image with optimal tiling at its start.
-  ExternalMemory(Gpu& gpu, int descriptor, const ArrayShape& shape, std::size_t packed_bytes);
+  ExternalMemory(Gpu& gpu, int descriptor, const ArrayShape& shape);
   ~ExternalMemory();
   ExternalMemory(const ExternalMemory&) = delete;
   ExternalMemory& operator=(const ExternalMemory&) = delete;
@@ -30,7 +30,7 @@ class ExternalMemory {
   Place place_;
 };
 
-/// A binary semaphore. It must outlive the commands that use it.
+/// A binary semaphore. It may be dropped while commands still use it.
 class ExternalSemaphore {
  public:
   ExternalSemaphore(Gpu& gpu, int descriptor);

@@ -40,7 +40,7 @@ bool GlResource::shows(Gpu& gpu, const ArrayShape& shape, TexelFormat alike) con
   std::shared_ptr<Stream> stream = gpu.borrow_stream();
   map({this, 1}, *stream);
   CUarray array = nullptr;
-  CUDA_ARRAY3D_DESCRIPTOR found{};
+  CUDA_ARRAY3D_DESCRIPTOR found{.Format = shape.format.type};
   if (find_array(array) == CUDA_SUCCESS) driver().cuArray3DGetDescriptor.attempt(&found, array);
   unmap({this, 1}, *stream);
   stream->fence(stream->commit())->wait();

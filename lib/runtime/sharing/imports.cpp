@@ -31,8 +31,7 @@ Ref<Loan> import_bytes(Context& context, std::size_t device_index, int descripto
 
 Ref<Loan> import_tiled_image(Context& context, std::size_t device_index, int descriptor,
                              const ImageFormat& format, const ImageShape& shape) {
-  return make_ref<Import>(context, device_index, descriptor, shape.in_array(format.in_array()),
-                          shape.slice_pitch * shape.size[2]);
+  return make_ref<Import>(context, device_index, descriptor, shape.in_array(format.in_array()));
 }
 
 Ref<Loan> borrow_from_cuda(Context& context, const void* pointer, std::size_t size) {

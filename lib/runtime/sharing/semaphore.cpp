@@ -49,16 +49,11 @@ Semaphore::Semaphore(Context& context, Options options)
   cuda::Gpu& gpu = context.gpu(options_.device_index);
   if (options_.exportable) exported_ = graphics::make_semaphore(gpu.device().uuid);
   if (options_.exportable || options_.imported) {
-    external_ =
-        std::make_shared<cuda::ExternalSemaphore>(gpu, options_.imported.value_or(exported_.get()));
+    external_.emplace(gpu, options_.imported.value_or(exported_.get()));
   }
 }
 
-Semaphore::~Semaphore() {
-  cuda::Fences uses = uses_.unfinished();
-  if (uses.empty()) return;
-  insist([&] { call_after(uses, [alive = external_] {}); });
-}
+Semaphore::~Semaphore() = default;
 
 void Semaphore::abandoned() noexcept {
   // Nobody can signal it now, and the waits that came first would wait for ever.
@@ -76,7 +71,7 @@ void Semaphore::abandoned() noexcept {
 
 bool Semaphore::is_signalled() {
   std::unique_lock lock(mutex_);
-  if (external_) return signalled_last_ && uses_.unfinished().empty();
+  if (external_) return signalled_in_ && signalled_in_->poll(signal_) == cuda::Progress::done;
   const Ref<Event> next = signals_.empty() ? nullptr : signals_.front();
   const Ref<Event> taken = last_taken_;
   const Ref<Event> wait = last_wait_;
@@ -94,17 +89,16 @@ int Semaphore::export_descriptor() const {
 void Semaphore::signal_in(cuda::Stream& stream) {
   if (!external_) return;
   const std::lock_guard lock(mutex_);
-  uses_.note(stream);
   external_->signal(stream);
-  signalled_last_ = true;
+  signalled_in_ = stream.shared_from_this();
+  signal_ = stream.next();
 }
 
 void Semaphore::wait_in(cuda::Stream& stream) {
   if (!external_) return;
   const std::lock_guard lock(mutex_);
-  uses_.note(stream);
   external_->wait(stream);
-  signalled_last_ = false;
+  signalled_in_ = nullptr;
 }
 
 void Semaphore::add_signal(const Ref<Event>& signal) {
@@ -163,7 +157,8 @@ void Semaphore::wait(Queue& queue, const Command& command, std::vector<Ref<Semap
   const auto submit = [semaphores](Submission& submission) {
     for (const Ref<Semaphore>& each : semaphores) each->wait_in(submission.stream());
   };
-  const bool any_external = std::erase_if(semaphores, [](auto& each) { return each->external_; });
+  const bool any_external =
+      std::erase_if(semaphores, [](auto& each) { return each->external_.has_value(); });
   Ref<Event> event;
   if (semaphores.empty()) {
     event = queue.enqueue(command, submit);

@@ -57,7 +57,7 @@ class Semaphore final : public Object<_cl_semaphore_khr> {
   Ref<Context> context_;
   Options options_;
   binary::Descriptor exported_;
-  std::shared_ptr<const cuda::ExternalSemaphore> external_;
+  std::optional<cuda::ExternalSemaphore> external_;
 
   std::mutex mutex_;
   // Within OpenCL.
@@ -65,9 +65,9 @@ class Semaphore final : public Object<_cl_semaphore_khr> {
   std::deque<Ref<Event>> stand_ins_;  ///< For the signals that waits have come before.
   Ref<Event> last_taken_;
   Ref<Event> last_wait_;
-  // With CUDA's.
-  cuda::Uses uses_;
-  bool signalled_last_ = false;
+  // With CUDA's: the last signal, unless a wait has followed it.
+  std::shared_ptr<cuda::Stream> signalled_in_;
+  cuda::Sequence signal_ = 0;
 };
 
 }  // namespace culvert::runtime

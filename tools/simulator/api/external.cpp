@@ -59,6 +59,14 @@ class SemaphoreWork : public Work {
   std::uint64_t awaited_;
 };
 
+/// A real driver too closes a descriptor that it refuses.
+MappedFile take_over(int descriptor, const char* name) {
+  MappedFile file = map_exported(descriptor, name);
+  close(descriptor);
+  require(file.bytes != nullptr, CUDA_ERROR_UNKNOWN, "the descriptor is not of that kind");
+  return file;
+}
+
 void submit(ExternalSemaphore& semaphore, std::uint64_t awaited, CUstream stream) {
   std::erase_if(semaphore.uses, [](const OperationPointer& use) { return !use || use->finished; });
   OperationPointer use =
@@ -75,13 +83,11 @@ CUresult cuImportExternalMemory(CUexternalMemory* handle,
     Context& context = current_context();
     require_value(argument(description).type == CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
                   "the handle's type is unknown, or not simulated");
-    MappedFile file = map_exported(description->handle.fd, kMemoryFile);
-    require(file.bytes != nullptr, CUDA_ERROR_UNKNOWN, "the descriptor is not exported memory");
-    require_value(description->size != 0 && description->size <= file.size,
-                  "the memory is not that large");
-    file.size = description->size;
+    require_value(description->size != 0, "the size is zero");
+    MappedFile file = take_over(description->handle.fd, kMemoryFile);
+    // Only a mapping finds out that the size was too large.
+    file.size = std::min<std::size_t>(file.size, description->size);
     result = publish(std::make_shared<ExternalMemory>(context, std::move(file)));
-    close(description->handle.fd);
   });
 }
 
@@ -151,10 +157,8 @@ CUresult cuImportExternalSemaphore(CUexternalSemaphore* handle,
     Context& context = current_context();
     require_value(argument(description).type == CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD,
                   "the handle's type is unknown, or not simulated");
-    const MappedFile file = map_exported(description->handle.fd, kSemaphoreFile);
-    require(file.bytes != nullptr, CUDA_ERROR_UNKNOWN, "the descriptor is not a semaphore");
+    const MappedFile file = take_over(description->handle.fd, kSemaphoreFile);
     result = publish(std::make_shared<ExternalSemaphore>(context, file));
-    close(description->handle.fd);
   });
 }
 

@@ -80,21 +80,26 @@ static inline double microseconds(void) {
   return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
 }
 
-/// Plays as many rounds as the command line says, after a few that fill every cache.
+/// Plays as many rounds as the command line says, after a tenth as many that fill every cache.
 static inline void play(int argc, char** argv, void (*round)(void* state, int number),
                         void* state) {
-  enum { kWarmUp = 100, kAllowedKibibytes = 1024 };
+  enum { kLooks = 4, kAllowedKibibytes = 1024 };
   const int rounds = argc > 1 ? atoi(argv[1]) : 10000;
-  require(argc <= 2 && rounds > 0, "The only argument is the number of rounds");
-  for (int number = 0; number < kWarmUp; ++number) round(state, number);
+  require(argc <= 2 && rounds >= kLooks, "The only argument is the number of rounds, 4 or more");
+  int number = 0;
+  while (number <= rounds / 10) round(state, number++);
 
   const Footprint before = footprint();
-  const double start = microseconds();
-  for (int number = 0; number < rounds; ++number) round(state, kWarmUp + number);
-  const double each = (microseconds() - start) / rounds;
-  const Footprint after = footprint();
-  printf("%d right rounds of %.1f us; memory grew by %ld KiB, and descriptors by %ld\n", rounds,
-         each, after.kibibytes - before.kibibytes, after.descriptors - before.descriptors);
+  Footprint after = before;
+  for (int look = 0; look < kLooks; ++look) {
+    const int share = (rounds + look) / kLooks;
+    const double start = microseconds();
+    for (int played = 0; played < share; ++played) round(state, number++);
+    const double each = (microseconds() - start) / share;
+    after = footprint();
+    printf("%d right rounds of %.1f us; %+ld KiB and %+ld descriptors so far\n", share, each,
+           after.kibibytes - before.kibibytes, after.descriptors - before.descriptors);
+  }
   require(after.kibibytes - before.kibibytes <= kAllowedKibibytes &&
               after.descriptors <= before.descriptors,
           "The process grew");

@@ -49,6 +49,11 @@ void PrintTo(const Kind& kind, std::ostream* out) {  // NOLINT(readability-ident
 
 constexpr GLenum kFace = GL_TEXTURE_CUBE_MAP_NEGATIVE_Y;
 
+int snorm_bits(const Family& family) {
+  if (family.type == CL_SNORM_INT8) return 8;
+  return family.type == CL_SNORM_INT16 ? 16 : 0;
+}
+
 /// Its values are passed as four words for each texel, whatever the format.
 class Picture {
  public:
@@ -56,6 +61,7 @@ class Picture {
       : kind_(kind),
         layout_(family.transfer == GL_FLOAT ? GL_RGBA : GL_RGBA_INTEGER),
         transfer_(family.transfer),
+        snorm_bits_(snorm_bits(family)),
         face_(kind.target == kFace ? kFace - GL_TEXTURE_CUBE_MAP_POSITIVE_X : 0) {
     const auto [width, height, depth] = kind.size;
     const GLsizei levels = kind.level + 1;
@@ -91,29 +97,54 @@ class Picture {
   }
 
   void write(const std::vector<cl_uint>& words) const {
-    const auto [width, height, depth] = kind_.size;
-    if (kind_.target == GL_TEXTURE_1D) {
-      glTextureSubImage1D(texture_, kind_.level, 0, width, layout_, transfer_, words.data());
-    } else if (depth == 1 && face_ == 0) {
-      glTextureSubImage2D(texture_, kind_.level, 0, 0, width, height, layout_, transfer_,
-                          words.data());
-    } else {
-      glTextureSubImage3D(texture_, kind_.level, 0, 0, face_, width, height, depth, layout_,
-                          transfer_, words.data());
-    }
-    if (renderbuffer_ != 0) copy(renderbuffer_, GL_RENDERBUFFER, texture_, GL_TEXTURE_2D);
+    const auto put_snorm = [&]<typename Value>(GLenum type, Value highest) {
+      std::vector<Value> stored(words.size());
+      std::ranges::transform(words, stored.begin(), [&](cl_uint word) {
+        return static_cast<Value>(std::lround(std::bit_cast<float>(word) * highest));
+      });
+      put(type, stored.data());
+    };
+    if (snorm_bits_ == 8) put_snorm(GL_BYTE, cl_char{CL_CHAR_MAX});
+    if (snorm_bits_ == 16) put_snorm(GL_SHORT, cl_short{CL_SHRT_MAX});
+    if (snorm_bits_ == 0) put(transfer_, words.data());
   }
 
   std::vector<cl_uint> read() const {
     if (renderbuffer_ != 0) copy(texture_, GL_TEXTURE_2D, renderbuffer_, GL_RENDERBUFFER);
     const auto [width, height, depth] = kind_.size;
     std::vector<cl_uint> words(4 * width * height * depth);
-    glGetTextureSubImage(texture_, kind_.level, 0, 0, face_, width, height, depth, layout_,
-                         transfer_, words.size() * sizeof(cl_uint), words.data());
+    const auto get = [&]<typename Value>(GLenum type, std::vector<Value>& values) {
+      glGetTextureSubImage(texture_, kind_.level, 0, 0, face_, width, height, depth, layout_, type,
+                           values.size() * sizeof(Value), values.data());
+    };
+    // NVIDIA's OpenGL makes floats of these by the rule that OpenGL 4.2 replaced.
+    const auto get_snorm = [&]<typename Value>(GLenum type, Value highest) {
+      std::vector<Value> stored(words.size());
+      get(type, stored);
+      std::ranges::transform(stored, words.begin(), [&](Value value) {
+        return std::bit_cast<cl_uint>(static_cast<float>(value) / highest);
+      });
+    };
+    if (snorm_bits_ == 8) get_snorm(GL_BYTE, cl_char{CL_CHAR_MAX});
+    if (snorm_bits_ == 16) get_snorm(GL_SHORT, cl_short{CL_SHRT_MAX});
+    if (snorm_bits_ == 0) get(transfer_, words);
     return words;
   }
 
  private:
+  void put(GLenum type, const void* values) const {
+    const auto [width, height, depth] = kind_.size;
+    if (kind_.target == GL_TEXTURE_1D) {
+      glTextureSubImage1D(texture_, kind_.level, 0, width, layout_, type, values);
+    } else if (depth == 1 && face_ == 0) {
+      glTextureSubImage2D(texture_, kind_.level, 0, 0, width, height, layout_, type, values);
+    } else {
+      glTextureSubImage3D(texture_, kind_.level, 0, 0, face_, width, height, depth, layout_, type,
+                          values);
+    }
+    if (renderbuffer_ != 0) copy(renderbuffer_, GL_RENDERBUFFER, texture_, GL_TEXTURE_2D);
+  }
+
   void copy(GLuint to, GLenum to_target, GLuint from, GLenum from_target) const {
     glCopyImageSubData(from, from_target, 0, 0, 0, 0, to, to_target, 0, 0, 0, 0, kind_.size[0],
                        kind_.size[1], 1);
@@ -122,6 +153,7 @@ class Picture {
   const Kind& kind_;
   GLenum layout_;
   GLenum transfer_;
+  int snorm_bits_;
   GLint face_;
   GLuint texture_ = 0;
   GLuint renderbuffer_ = 0;

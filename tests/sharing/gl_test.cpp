@@ -212,10 +212,10 @@ TEST_F(GlBuffers, BackBufferTexturesAndImages) {
 
 TEST_F(WithOpenGl, AcquiresEveryFaceAndLevelOfATextureAtOnce) {
   const GLuint cube = make_texture(GL_R32UI, GL_TEXTURE_CUBE_MAP, 2);
-  std::vector<Memory> parts;
+  std::vector<Memory> parts(12);
   for (cl_uint part = 0; part < 12; ++part) {
-    parts.push_back(create(clCreateFromGLTexture, context(), 0,
-                           GL_TEXTURE_CUBE_MAP_POSITIVE_X + part % 6, part / 6, cube));
+    parts[part] = create(clCreateFromGLTexture, context(), 0,
+                         GL_TEXTURE_CUBE_MAP_POSITIVE_X + part % 6, part / 6, cube);
   }
   const std::vector<cl_mem> all(parts.begin(), parts.end());
   ASSERT_OK(clEnqueueAcquireGLObjects(queue(), all.size(), all.data(), 0, nullptr, nullptr));

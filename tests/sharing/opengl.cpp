@@ -20,9 +20,15 @@ OpenGl::OpenGl(EGLenum api, std::vector<EGLint> attributes, const OpenGl* shared
                                 attributes.data());
     if (context_ == EGL_NO_CONTEXT) continue;
     make_current();
+    // Asking makes a context too, so it is done once.
+    static EGLDisplay ours = nullptr;
+    if (display_ == ours) return;
     const auto renders_with = info<std::vector<cl_device_id>>(
         EXTENSION(clGetGLContextInfoKHR), properties().data(), CL_DEVICES_FOR_GL_CONTEXT_KHR);
-    if (renders_with == std::vector{device()}) return;
+    if (renders_with == std::vector{device()}) {
+      ours = display_;
+      return;
+    }
     eglDestroyContext(display_, context_);
   }
   throw std::runtime_error("EGL has no context that renders with the OpenCL device");

@@ -36,15 +36,16 @@ VkPhysicalDevice find_our_gpu(VkInstance instance) {
   throw std::runtime_error("Vulkan has no device with the OpenCL device's UUID");
 }
 
-}  // namespace
-
-Vulkan::Vulkan() {
+/// Making a device takes longer than most tests do, so they all use one.
+std::pair<VkPhysicalDevice, VkDevice> create_device() {
+  VkInstance made = nullptr;
+  VkDevice device = nullptr;
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .apiVersion = VK_API_VERSION_1_2};
   const VkInstanceCreateInfo instance{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                       .pApplicationInfo = &application};
-  check_vulkan(vkCreateInstance(&instance, nullptr, &instance_));
-  physical_ = find_our_gpu(instance_);
+  check_vulkan(vkCreateInstance(&instance, nullptr, &made));
+  VkPhysicalDevice physical = find_our_gpu(made);
 
   const float priority = 0;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -61,7 +62,15 @@ Vulkan::Vulkan() {
                                   .pQueueCreateInfos = &queue,
                                   .enabledExtensionCount = std::size(extensions),
                                   .ppEnabledExtensionNames = extensions};
-  check_vulkan(vkCreateDevice(physical_, &wanted, nullptr, &device_));
+  check_vulkan(vkCreateDevice(physical, &wanted, nullptr, &device));
+  return {physical, device};
+}
+
+}  // namespace
+
+Vulkan::Vulkan() {
+  static const auto kept = create_device();
+  std::tie(physical_, device_) = kept;
   vkGetDeviceQueue(device_, 0, 0, &queue_);
   const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
   check_vulkan(vkCreateCommandPool(device_, &pool, nullptr, &pool_));
@@ -77,8 +86,7 @@ void Vulkan::close() {
   vkQueueWaitIdle(queue_);
   vkDestroyCommandPool(device_, pool_, nullptr);
   for (; !undo_.empty(); undo_.pop_back()) undo_.back()();
-  vkDestroyDevice(std::exchange(device_, nullptr), nullptr);
-  vkDestroyInstance(instance_, nullptr);
+  device_ = nullptr;
 }
 
 VkDeviceMemory Vulkan::allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags properties,
@@ -125,7 +133,6 @@ Vulkan::Image Vulkan::shared_image(VkImageCreateInfo wanted, bool dedicated) {
   wanted.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO;
   wanted.pNext = &external;
   wanted.mipLevels = 1;
-  wanted.samples = VK_SAMPLE_COUNT_1_BIT;
   wanted.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
   Image image{};
   check_vulkan(vkCreateImage(device_, &wanted, nullptr, &image.handle));
@@ -240,13 +247,19 @@ void Vulkan::pause() {
   const VkSemaphoreTypeCreateInfo timeline{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
   pause_ = make_semaphore(&timeline);
+  paused_ = true;
+  const VkSemaphoreSignalInfo signal{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, pause_, 1};
+  resumed_ = std::async(std::launch::async, [=, this, asked = resume_.get_future()] {
+    asked.wait_for(std::chrono::seconds(15));
+    paused_ = false;
+    vkSignalSemaphore(device_, &signal);
+  });
 }
 
 void Vulkan::resume() {
-  if (pause_ == nullptr) return;
-  const VkSemaphoreSignalInfo signal{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr,
-                                     std::exchange(pause_, nullptr), 1};
-  vkSignalSemaphore(device_, &signal);
+  if (std::exchange(pause_, nullptr) == nullptr) return;
+  resume_.set_value();
+  resumed_.get();
 }
 
 }  // namespace culvert::test

@@ -4,7 +4,9 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <atomic>
 #include <functional>
+#include <future>
 #include <vector>
 
 #include "tests/support/fixture.hpp"
@@ -45,11 +47,12 @@ class Vulkan {
   /// Either semaphore may be null. It does not wait.
   void submit(VkSemaphore wait, const Record& record, VkSemaphore signal = nullptr);
   void finish() const;
-  /// Makes what is submitted from now on wait for resume().
+  /// Makes what is submitted from now on wait for resume(), once. It gives up after some seconds.
   void pause();
+  bool is_paused() const { return paused_; }
   void resume();
 
-  /// Destroys everything now.
+  /// Destroys all that it has made.
   void close();
 
  private:
@@ -58,12 +61,14 @@ class Vulkan {
                           const void* next);
   VkSemaphore make_semaphore(const void* next);
 
-  VkInstance instance_ = nullptr;
   VkPhysicalDevice physical_ = nullptr;
   VkDevice device_ = nullptr;
   VkQueue queue_ = nullptr;
   VkCommandPool pool_ = nullptr;
   VkSemaphore pause_ = nullptr;  ///< A timeline, which the host signals.
+  std::atomic<bool> paused_{false};
+  std::promise<void> resume_;
+  std::future<void> resumed_;
   std::vector<std::function<void()>> undo_;
 };
 

@@ -5,9 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <cmath>
 #include <filesystem>
-#include <numeric>
 
 #include "tests/support/cuda.hpp"
 #include "tests/support/semaphores.hpp"
@@ -125,7 +124,7 @@ TEST_F(WithVulkan, AnImportedBufferTakesEveryCommand) {
   EXPECT_EQ(read_in_vulkan(shared), expected);
 }
 
-TEST_F(WithVulkan, ImportedMemoryOutlivesVulkan) {
+TEST_F(WithVulkan, ImportedMemoryOutlivesVulkansOwn) {
   const Vulkan::Buffer shared = vulkan.shared_buffer(kBytes);
   fill(shared, 9);
   const Memory buffer = import(shared);
@@ -174,19 +173,23 @@ TEST_F(WithVulkan, AWaitStallsNeitherOtherQueuesNorReleases) {
 
   vulkan.pause();
   fill(shared, 40, filled);
-  const Event waited = wait(waiting, ours);
+  ASSERT_TRUE(vulkan.is_paused()) << "Vulkan's own submission waited";
+  wait(waiting, ours);
   set_arguments(add_one, buffer);
-  ASSERT_OK(
-      clEnqueueNDRangeKernel(waiting, add_one, 1, nullptr, &kCount, nullptr, 0, nullptr, nullptr));
   Event done;
-  ASSERT_OK(clEnqueueMarker(waiting, done.out()));
+  ASSERT_OK(clEnqueueNDRangeKernel(waiting, add_one, 1, nullptr, &kCount, nullptr, 0, nullptr,
+                                   done.out()));
+  ASSERT_TRUE(vulkan.is_paused()) << "enqueuing waited";
   run(add_one, kCount, own);
   EXPECT_THAT(read<cl_uint>(own), Each(2));
+  ASSERT_TRUE(vulkan.is_paused()) << "another queue waited";
   for (Memory* memory : {&own, &spare, &buffer}) memory->reset();
+  ASSERT_TRUE(vulkan.is_paused()) << "releasing memory waited";
   ours.reset();
   unused.reset();
+  ASSERT_TRUE(vulkan.is_paused()) << "releasing a semaphore waited";
   waiting.reset();
-  EXPECT_GT(status_of(waited), CL_COMPLETE);
+  EXPECT_GT(status_of(done), CL_COMPLETE);
 
   vulkan.resume();
   wait_for(done);
@@ -328,6 +331,7 @@ TEST_P(VulkanImages, AreReadAndWrittenByKernels) {
                              .format = VK_FORMAT_R8G8B8A8_UNORM,
                              .extent = image.extent,
                              .arrayLayers = image.layers,
+                             .samples = VK_SAMPLE_COUNT_1_BIT,
                              .tiling = image.tiling,
                              .usage = VK_IMAGE_USAGE_SAMPLED_BIT};
     if (flat) wanted.imageType = VK_IMAGE_TYPE_1D;

@@ -44,11 +44,16 @@ class Context {
   /// Releases something, unless a reset has done so already.
   template <typename Release>
   void clean_up(const Release& release) noexcept {
-    if (was_reset()) return;
-    or_log([&] {
-      const Scope scope(*this);
-      release();
-    });
+    // Even making the context current can fail for want of memory, and nobody would try again.
+    constexpr int kAttempts = 3;
+    bool entered = false;
+    for (int attempt = 0; attempt < kAttempts && !entered && !was_reset(); ++attempt) {
+      or_log([&] {
+        const Scope scope(*this);
+        entered = true;
+        release();
+      });
+    }
   }
 
   const Device& device() const noexcept { return device_; }

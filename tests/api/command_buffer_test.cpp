@@ -1,28 +1,11 @@
 // Recording commands once and replaying them.
 
-#include "tests/support/fixture.hpp"
-
-// After our own headers, which select the version of OpenCL.
-#include "culvert/cl_command_buffer.h"
+#include "tests/support/command_buffers.hpp"
 
 namespace culvert::test {
 namespace {
 
 using testing::ElementsAre;
-
-const culvert_command_buffer_functions& khr() {
-  static const auto functions = culvert_find_command_buffer_functions(platform());
-  return functions;
-}
-
-}  // namespace
-
-template <>
-cl_int release(cl_command_buffer_khr handle) {
-  return khr().clReleaseCommandBufferKHR(handle);
-}
-
-namespace {
 
 class CommandBuffers : public ApiTest {
  protected:

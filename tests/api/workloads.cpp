@@ -1,0 +1,291 @@
+#include "tests/api/workloads.hpp"
+
+#include <source_location>
+
+#include "lib/support/error.hpp"
+#include "tests/support/command_buffers.hpp"
+
+namespace culvert::test {
+namespace {
+
+using testing::ElementsAre;
+using Four = std::array<cl_int, 4>;
+
+constexpr std::size_t kFour = 4;
+constexpr std::size_t kOrigin[3] = {};
+constexpr const char* kAdd = R"(kernel void add(global int* to, global const int* from) {
+  to[get_global_id(0)] += from[get_global_id(0)]; })";
+
+void ok(cl_int code, std::source_location where = std::source_location::current()) {
+  require(code == CL_SUCCESS, code, "the call on line {} failed", where.line());
+}
+
+template <typename Function, typename... Arguments>
+auto make(Function function, const Arguments&... arguments) {
+  cl_int code = CL_SUCCESS;
+  Owned object(function(arguments..., &code));
+  ok(code);
+  return object;
+}
+
+Kernel make_kernel(const Scene& scene, const char* source, const char* name) {
+  const Program program = make(clCreateProgramWithSource, scene.context, 1, &source, nullptr);
+  ok(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
+  return make(clCreateKernel, program, name);
+}
+
+/// A queue on the first device, and one that is out of order on the last. Declare it after the
+/// host's memory that commands use: however a workload ends, this waits for them.
+struct Queues {
+  explicit Queues(const Scene& scene)
+      : first(make(clCreateCommandQueue, scene.context, scene.all.front(),
+                   CL_QUEUE_PROFILING_ENABLE)),
+        second(make(clCreateCommandQueue, scene.context, scene.all.back(),
+                    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)),
+        start(make(clCreateUserEvent, scene.context)) {}
+  Queues(const Queues&) = delete;
+  ~Queues() {
+    clSetUserEventStatus(start, -1);
+    clFinish(first);
+    clFinish(second);
+  }
+
+  Queue first;
+  Queue second;
+  Event start;
+};
+
+template <typename... Objects>
+void bind(cl_kernel kernel, const Objects&... objects) {
+  cl_uint index = 0;
+  (ok(clSetKernelArg(kernel, index++, sizeof(void*), objects.list())), ...);
+}
+
+Event launch_four(cl_command_queue queue, cl_kernel kernel, const Event* after = nullptr) {
+  Event event;
+  ok(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &kFour, nullptr, after ? 1 : 0,
+                            after ? after->list() : nullptr, event.out()));
+  return event;
+}
+
+void await(const Event& event) {
+  ok(clWaitForEvents(1, event.list()));
+}
+
+Four read_four(cl_command_queue queue, cl_mem buffer) {
+  Four values{};
+  ok(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 16, values.data(), 0, nullptr, nullptr));
+  return values;
+}
+
+void use_buffers(const Scene& scene) {
+  constexpr std::size_t kCount = 1 << 17;
+  std::vector<cl_int> input(kCount, 20);
+  std::vector<cl_int> output(kCount);
+  const Queues queues(scene);
+  const auto& [first, second, start] = queues;
+  const Kernel add = make_kernel(scene, kAdd, "add");
+  const Memory plain = make(clCreateBuffer, scene.context, 0, 4 * kCount, nullptr);
+  const Memory pinned = make(clCreateBuffer, scene.context, CL_MEM_ALLOC_HOST_PTR, 16, nullptr);
+
+  const cl_int pattern[] = {100, 200};
+  std::array<Event, 6> events;
+  ok(clEnqueueFillBuffer(first, pinned, pattern, 8, 0, 16, 0, nullptr, events[0].out()));
+  ok(clEnqueueWriteBuffer(first, plain, CL_FALSE, 0, 4 * kCount, input.data(), 1, start.list(),
+                          events[1].out()));
+  bind(add, plain, scene.precious);
+  events[2] = launch_four(first, add);
+  ok(clSetUserEventStatus(start, CL_COMPLETE));
+  bind(add, pinned, plain);
+  events[3] = launch_four(second, add, &events[2]);
+  ok(clEnqueueCopyBuffer(second, pinned, plain, 0, 16, 16, 1, events[3].list(), events[4].out()));
+  cl_int code = CL_SUCCESS;
+  void* mapped = clEnqueueMapBuffer(first, pinned, CL_TRUE, CL_MAP_WRITE, 0, 16, 1,
+                                    events[4].list(), nullptr, &code);
+  ok(code);
+  const cl_int seen = *static_cast<cl_int*>(mapped);
+  ok(clEnqueueUnmapMemObject(first, pinned, mapped, 0, nullptr, events[5].out()));
+  ok(clEnqueueReadBuffer(first, plain, CL_TRUE, 0, 4 * kCount, output.data(), 0, nullptr, nullptr));
+  std::ranges::for_each(events, await);
+
+  EXPECT_EQ(seen, 121);
+  EXPECT_THAT(std::span(output).first(9), ElementsAre(21, 22, 23, 24, 121, 222, 123, 224, 20));
+  EXPECT_EQ(output.back(), 20);
+}
+
+void use_parts_of_buffers(const Scene& scene) {
+  // The driver may use it until it destroys the buffer, which nothing here waits for.
+  static std::array<cl_int, 256> host;
+  host.fill(7);
+  Four column{};
+  const Queues queues(scene);
+  const Memory whole =
+      make(clCreateBuffer, scene.context, CL_MEM_USE_HOST_PTR, sizeof host, host.data());
+  ok(clSetMemObjectDestructorCallback(whole, [](cl_mem, void*) {}, nullptr));
+  const cl_buffer_region half{512, 512};
+  const Memory part = make(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &half);
+
+  const std::size_t region[] = {4, 4, 1};
+  Event copied;
+  Event moved;
+  ok(clEnqueueCopyBufferRect(queues.first, scene.precious, part, kOrigin, kOrigin, region, 0, 0, 64,
+                             0, 0, nullptr, copied.out()));
+  ok(clEnqueueMigrateMemObjects(queues.second, 1, whole.list(), 0, 1, copied.list(), moved.out()));
+  ok(clSetEventCallback(moved, CL_COMPLETE, [](cl_event, cl_int, void*) {}, nullptr));
+  ok(clEnqueueBarrierWithWaitList(queues.second, 0, nullptr, nullptr));
+  ok(clEnqueueReadBufferRect(queues.second, part, CL_TRUE, kOrigin, kOrigin, region, 32, 0, 0, 0,
+                             column.data(), 1, moved.list(), nullptr));
+  await(copied);
+  cl_ulong time = 0;
+  ok(clGetEventProfilingInfo(copied, CL_PROFILING_COMMAND_SUBMIT, sizeof time, &time, nullptr));
+  EXPECT_THAT(column, ElementsAre(1, 7, 2, 7));
+}
+
+void use_images(const Scene& scene) {
+  const Queues queues(scene);
+  const Kernel twice = make_kernel(scene, R"(
+    kernel void twice(write_only image2d_t to, read_only image2d_t from, sampler_t sampler) {
+      int2 at = (int2)(get_global_id(0), 0);
+      write_imagei(to, at, 2 * read_imagei(from, sampler, at)); })",
+                                   "twice");
+  const cl_image_format format{CL_R, CL_SIGNED_INT32};
+  const cl_image_desc row{CL_MEM_OBJECT_IMAGE2D, 4, 1};
+  const Memory from = make(clCreateImage, scene.context, 0, &format, &row, nullptr);
+  const Memory to = make(clCreateImage, scene.context, 0, &format, &row, nullptr);
+  const Sampler sampler =
+      make(clCreateSampler, scene.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST);
+  const std::size_t region[] = {4, 1, 1};
+  const std::size_t one[] = {1, 1, 1};
+  const Four color{50};
+  Event copied;
+  Event filled;
+  ok(clEnqueueCopyBufferToImage(queues.first, scene.precious, from, 0, kOrigin, region, 0, nullptr,
+                                copied.out()));
+  ok(clEnqueueFillImage(queues.first, from, color.data(), kOrigin, one, 1, copied.list(),
+                        filled.out()));
+  bind(twice, to, from, sampler);
+  const Event doubled = launch_four(queues.second, twice, &filled);
+  std::size_t pitch = 0;
+  cl_int code = CL_SUCCESS;
+  void* mapped = clEnqueueMapImage(queues.first, to, CL_TRUE, CL_MAP_READ, kOrigin, region, &pitch,
+                                   nullptr, 1, doubled.list(), nullptr, &code);
+  ok(code);
+  EXPECT_THAT(*static_cast<Four*>(mapped), ElementsAre(100, 4, 6, 8));
+  ok(clEnqueueUnmapMemObject(queues.first, to, mapped, 0, nullptr, nullptr));
+}
+
+void use_shared_memory(const Scene& scene) {
+  const auto allocate = [&](cl_svm_mem_flags flags) {
+    void* pointer = clSVMAlloc(scene.context, flags, 16, 0);
+    ok(pointer != nullptr ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
+    return std::shared_ptr<void>(pointer, [&](void* old) { clSVMFree(scene.context, old); });
+  };
+  const auto coarse = allocate(0);
+  const auto fine = allocate(CL_MEM_SVM_FINE_GRAIN_BUFFER);
+  const Four values{10, 20, 30, 40};
+  const Queues queues(scene);
+  const Kernel add = make_kernel(scene, kAdd, "add");
+  Event written;
+  ok(clEnqueueSVMMemcpy(queues.first, CL_FALSE, coarse.get(), values.data(), 16, 0, nullptr,
+                        written.out()));
+  ok(clSetKernelArgSVMPointer(add, 0, coarse.get()));
+  ok(clSetKernelArg(add, 1, sizeof(cl_mem), scene.precious.list()));
+  const Event added = launch_four(queues.first, add, &written);
+  ok(clEnqueueSVMMemcpy(queues.first, CL_TRUE, fine.get(), coarse.get(), 16, 1, added.list(),
+                        nullptr));
+  ok(clEnqueueSVMMap(queues.first, CL_TRUE, CL_MAP_READ, coarse.get(), 16, 0, nullptr, nullptr));
+  for (const auto& each : {coarse, fine}) {
+    EXPECT_THAT(*static_cast<Four*>(each.get()), ElementsAre(11, 22, 33, 44));
+  }
+  ok(clEnqueueSVMUnmap(queues.first, coarse.get(), 0, nullptr, nullptr));
+}
+
+void use_a_command_buffer(const Scene& scene) {
+  const Queues queues(scene);
+  const Kernel add = make_kernel(scene, kAdd, "add");
+  const Memory sum = make(clCreateBuffer, scene.context, 0, 16, nullptr);
+  const cl_command_buffer_properties_khr updatable[] = {CL_COMMAND_BUFFER_FLAGS_KHR,
+                                                        CL_COMMAND_BUFFER_MUTABLE_KHR, 0};
+  const auto commands = make(khr().clCreateCommandBufferKHR, 1, queues.first.list(), &updatable[0]);
+  ok(khr().clCommandCopyBufferKHR(commands, nullptr, nullptr, scene.precious, sum, 0, 0, 16, 0,
+                                  nullptr, nullptr, nullptr));
+  bind(add, sum, scene.precious);
+  cl_mutable_command_khr last = nullptr;
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    ok(khr().clCommandBarrierWithWaitListKHR(commands, nullptr, nullptr, 0, nullptr, nullptr,
+                                             nullptr));
+    ok(khr().clCommandNDRangeKernelKHR(commands, nullptr, nullptr, add, 1, nullptr, &kFour, nullptr,
+                                       0, nullptr, nullptr, &last));
+  }
+  ok(khr().clFinalizeCommandBufferKHR(commands));
+  const auto replay = [&] {
+    Event done;
+    ok(khr().clEnqueueCommandBufferKHR(0, nullptr, commands, 0, nullptr, done.out()));
+    await(done);
+    return read_four(queues.first, sum);
+  };
+  EXPECT_THAT(replay(), ElementsAre(3, 6, 9, 12));
+
+  const std::size_t two = 2;
+  const culvert_mutable_dispatch_config shorter{.command = last, .global_work_size = &two};
+  const cl_uint type = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR;
+  const void* config = &shorter;
+  ok(khr().clUpdateMutableCommandsKHR(commands, 1, &type, &config));
+  EXPECT_THAT(replay(), ElementsAre(3, 6, 6, 8));
+}
+
+void use_programs(const Scene& scene) {
+  const Queues queues(scene);
+  cl_device_id device = scene.all.front();
+  const char* source = R"(global int base = 10;
+    kernel void add(global int* to, global const int* from) {
+      printf("%s", "");
+      to[get_global_id(0)] = base + from[get_global_id(0)]; })";
+  const Program object = make(clCreateProgramWithSource, scene.context, 1, &source, nullptr);
+  ok(clCompileProgram(object, 1, &device, "-cl-std=CL2.0", 0, nullptr, nullptr, nullptr, nullptr));
+  const Program linked =
+      make(clLinkProgram, scene.context, 1, &device, "", 1, object.list(), nullptr, nullptr);
+  std::size_t size = 0;
+  ok(clGetProgramInfo(linked, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr));
+  std::vector<unsigned char> binary(size);
+  const unsigned char* bytes = binary.data();
+  ok(clGetProgramInfo(linked, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr));
+  const Program loaded =
+      make(clCreateProgramWithBinary, scene.context, 1, &device, &size, &bytes, nullptr);
+  ok(clBuildProgram(loaded, 0, nullptr, nullptr, nullptr, nullptr));
+
+  const Kernel original = make(clCreateKernel, loaded, "add");
+  const Memory sum = make(clCreateBuffer, scene.context, 0, 16, nullptr);
+  bind(original, sum, scene.precious);
+  await(launch_four(queues.first, make(clCloneKernel, original)));
+  EXPECT_THAT(read_four(queues.first, sum), ElementsAre(11, 12, 13, 14));
+}
+
+constexpr Workload kWorkloads[] = {
+    {"buffers", use_buffers},
+    {"parts_of_buffers", use_parts_of_buffers},
+    {"images", use_images, [] { return device_info<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) != 0; }},
+    {"shared_memory", use_shared_memory,
+     [] { return device_info<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) != 0; }},
+    {"command_buffer", use_a_command_buffer},
+    {"programs", use_programs},
+};
+
+}  // namespace
+
+Scene::Scene()
+    : context(create(clCreateContext, nullptr, all.size(), all.data(), nullptr, nullptr)) {
+  Four values{1, 2, 3, 4};
+  precious = create(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 16, values.data());
+}
+
+void Scene::expect_intact() const {
+  EXPECT_THAT(read_four(create(clCreateCommandQueue, context, all.back(), 0), precious),
+              ElementsAre(1, 2, 3, 4));
+}
+
+std::span<const Workload> workloads() {
+  return kWorkloads;
+}
+
+}  // namespace culvert::test

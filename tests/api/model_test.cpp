@@ -18,6 +18,7 @@ using SharedEvent = std::shared_ptr<Event>;
 /// A buffer has so many parts, which are the units of sub-buffers and of dependencies.
 constexpr std::size_t kParts = 4;
 constexpr std::size_t kThreads = 3;
+constexpr std::size_t kSmallWords = kParts * 128;
 
 constexpr const char* kSource = R"(
   kernel void blend(global uint* to, global const uint* from, uint salt) {
@@ -27,13 +28,31 @@ constexpr const char* kSource = R"(
 
 /// A command as later ones must know it.
 struct Issued {
-  SharedEvent event;
-  cl_command_queue ordered_queue = nullptr;  ///< Its queue, if that is in order.
+  SharedEvent shared_event;
+  cl_command_queue ordered_queue = nullptr;  ///< Its queue, if that is in order and shared.
+
+  /// If the command asked for no event, a marker behind it stands in.
+  cl_event event() const {
+    if (*shared_event == nullptr) check(clEnqueueMarker(ordered_queue, shared_event->out()));
+    return *shared_event;
+  }
+};
+
+/// What all threads use at once.
+struct Commons {
+  Context context;
+  Program program;
+  std::vector<Queue> queues;  ///< In order and out of order, by turns.
+  Memory estate;              ///< Each thread has a plot of it, as a sub-buffer.
+  Memory table;               ///< Each thread reads all of it.
+  Words table_words;
 };
 
 struct Buffer {
   std::shared_ptr<Words> host;  ///< Under CL_MEM_USE_HOST_PTR.
   Memory memory;
+  cl_mem parent = nullptr;  ///< Of its sub-buffers: itself, unless it is one.
+  std::size_t origin = 0;   ///< In the parent.
   Words model;
   std::array<Issued, kParts> writers;
   std::array<std::vector<Issued>, kParts> readers;
@@ -54,13 +73,22 @@ struct View {
   }
 };
 
-/// One thread's commands. It has its own buffers, and shares the queues with other threads.
+/// One thread's commands.
 class Actor {
  public:
-  Actor(cl_context context, cl_program program, const std::vector<Queue>& shared, unsigned seed)
-      : context_(context), kernel_(create(clCreateKernel, program, "blend")), random_(seed) {
-    queues_.assign(shared.begin(), shared.end());
-    for (Buffer& buffer : buffers_) renew(buffer);
+  Actor(const Commons& commons, std::size_t number, unsigned seed)
+      : commons_(commons),
+        kernel_(create(clCreateKernel, commons.program, "blend")),
+        random_(seed) {
+    renew_queue();
+    std::ranges::for_each(buffers_, [&](Buffer& buffer) { renew(buffer); });
+    Buffer& plot = buffers_[0] = {
+        .parent = commons.estate, .origin = 4 * kSmallWords * number, .model = Words(kSmallWords)};
+    plot.memory = sub_buffer(plot, 0, kParts);
+    check(clRetainMemObject(commons.table));
+    table_ = {.memory = Memory(commons.table.get()),
+              .parent = commons.table,
+              .model = commons.table_words};
   }
 
   void act(std::size_t commands) {
@@ -68,7 +96,7 @@ class Actor {
     constexpr Action kActions[] = {&Actor::write, &Actor::read,    &Actor::fill,  &Actor::copy,
                                    &Actor::blend, &Actor::blend,   &Actor::blend, &Actor::stripe,
                                    &Actor::map,   &Actor::migrate, &Actor::meddle};
-    for (std::size_t done = 0; done < commands && !testing::Test::HasFailure(); ++done) {
+    while (submitted_ < commands && !testing::Test::HasFailure()) {
       (this->*kActions[below(std::size(kActions))])();
       if (below(64) == 0) settle();
     }
@@ -77,12 +105,11 @@ class Actor {
   }
 
  private:
-  /// The queue, the wait list and the event of one command.
+  /// The arguments that every command has.
   struct Command {
     cl_command_queue queue;
-    bool ordered;
     std::vector<cl_event> waits;
-    SharedEvent event = std::make_shared<Event>();
+    cl_event* event = nullptr;
 
     const cl_event* list() const { return waits.empty() ? nullptr : waits.data(); }
   };
@@ -106,10 +133,11 @@ class Actor {
                                        CL_MEM_USE_HOST_PTR};
     // The old buffer is released with its commands still in flight.
     buffer = {};
-    buffer.model = noise(kParts * (below(8) == 0 ? 32768 : 128));
+    buffer.model = noise(below(8) == 0 ? 256 * kSmallWords : kSmallWords);
     buffer.host = std::make_shared<Words>(buffer.model);
-    buffer.memory = create(clCreateBuffer, context_, kFlags[below(std::size(kFlags))],
+    buffer.memory = create(clCreateBuffer, commons_.context, kFlags[below(std::size(kFlags))],
                            4 * buffer.model.size(), buffer.host->data());
+    buffer.parent = buffer.memory;
     const auto drop = [](cl_mem, void* host) { delete static_cast<std::shared_ptr<Words>*>(host); };
     check(clSetMemObjectDestructorCallback(buffer.memory, drop,
                                            new std::shared_ptr<Words>(buffer.host)));
@@ -120,16 +148,34 @@ class Actor {
     return {&buffer, 0, kParts, Memory(buffer.memory.get())};
   }
 
-  View pick(const Buffer* other_than = nullptr) {
+  static Memory sub_buffer(const Buffer& buffer, std::size_t first, std::size_t parts) {
+    const cl_buffer_region region{buffer.origin + 4 * first * buffer.part_words(),
+                                  4 * parts * buffer.part_words()};
+    return create(clCreateSubBuffer, buffer.parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  }
+
+  /// With `target` it is the source of a command that writes there.
+  View pick(const Buffer* target = nullptr) {
     Buffer* buffer = &buffers_[below(buffers_.size())];
-    while (buffer == other_than) buffer = &buffers_[below(buffers_.size())];
+    if (buffer == target) buffer = &table_;
     if (below(2) == 0) return whole(*buffer);
     const std::size_t first = below(kParts);
     const std::size_t parts = 1 + below(kParts - first);
-    const cl_buffer_region region{4 * first * buffer->part_words(),
-                                  4 * parts * buffer->part_words()};
-    return {buffer, first, parts,
-            create(clCreateSubBuffer, buffer->memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region)};
+    return {buffer, first, parts, sub_buffer(*buffer, first, parts)};
+  }
+
+  /// The old queue is released with its commands still in flight, or even held.
+  void renew_queue() {
+    const std::vector<cl_device_id> all = devices();
+    own_queue_ = create(clCreateCommandQueue, commons_.context, all[below(all.size())],
+                        below(2) * CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  }
+
+  /// A blocking call is a wait like any other.
+  cl_bool blocks() {
+    if (below(16) != 0) return CL_FALSE;
+    release_holds();
+    return CL_TRUE;
   }
 
   /// An offset and a count within `size` words.
@@ -142,11 +188,16 @@ class Actor {
   /// Gives `enqueue` a queue and just the waits that the spec asks for, and notes its event.
   void submit(const View* written, const View* read,
               const std::function<cl_int(const Command&)>& enqueue) {
-    const std::size_t index = below(queues_.size());
-    Command command{queues_[index], index % 2 == 0};
+    const std::size_t index = below(commons_.queues.size() + 1);
+    const bool shared = index < commons_.queues.size();
+    Command command{shared ? commons_.queues[index] : own_queue_};
+    const Issued issued{std::make_shared<Event>(),
+                        shared && index % 2 == 0 ? command.queue : nullptr};
+    if (issued.ordered_queue == nullptr || below(2) == 0)
+      command.event = issued.shared_event->out();
     const auto after = [&](const Issued& earlier) {
-      if (earlier.event && earlier.ordered_queue != command.queue) {
-        command.waits.push_back(*earlier.event);
+      if (earlier.shared_event && earlier.ordered_queue != command.queue) {
+        command.waits.push_back(earlier.event());
       }
     };
     const auto each_part = [](const View* view, const auto& visit) {
@@ -160,17 +211,21 @@ class Actor {
       after(writer);
       std::ranges::for_each(readers, after);
     });
+    Event hold;
     if (below(16) == 0) {
-      command.waits.push_back(holds_.emplace_back(create(clCreateUserEvent, context_)));
+      hold = create(clCreateUserEvent, commons_.context);
+      command.waits.push_back(hold);
+      check(clRetainEvent(hold));
+      holds_.emplace_back(hold.get());
     }
     check(enqueue(command));
-    const Issued issued{command.event, command.ordered ? command.queue : nullptr};
+    ++submitted_;
     each_part(read, [&](const Issued&, auto& readers) { readers.push_back(issued); });
     each_part(written, [&](Issued& writer, auto& readers) {
       writer = issued;
       readers.clear();
     });
-    unsettled_.push_back(command.event);
+    unsettled_.push_back(issued);
   }
 
   void write() {
@@ -179,9 +234,9 @@ class Actor {
     const Words& source = sources_.emplace_back(noise(count));
     std::ranges::copy(source, &view.words()[offset]);
     submit(&view, nullptr, [&](const Command& command) {
-      return clEnqueueWriteBuffer(command.queue, view.handle, CL_FALSE, 4 * offset, 4 * count,
+      return clEnqueueWriteBuffer(command.queue, view.handle, blocks(), 4 * offset, 4 * count,
                                   source.data(), command.waits.size(), command.list(),
-                                  command.event->out());
+                                  command.event);
     });
   }
 
@@ -196,9 +251,9 @@ class Actor {
     Reading& reading =
         readings_.emplace_back(Words(count), Words(expected.begin(), expected.end()));
     submit(nullptr, &view, [&](const Command& command) {
-      return clEnqueueReadBuffer(command.queue, view.handle, CL_FALSE, 4 * offset, 4 * count,
+      return clEnqueueReadBuffer(command.queue, view.handle, blocks(), 4 * offset, 4 * count,
                                  reading.actual.data(), command.waits.size(), command.list(),
-                                 command.event->out());
+                                 command.event);
     });
   }
 
@@ -212,8 +267,7 @@ class Actor {
     const std::size_t size = 4 * pattern.size();
     submit(&view, nullptr, [&](const Command& command) {
       return clEnqueueFillBuffer(command.queue, view.handle, pattern.data(), size, offset * size,
-                                 count * size, command.waits.size(), command.list(),
-                                 command.event->out());
+                                 count * size, command.waits.size(), command.list(), command.event);
     });
   }
 
@@ -225,8 +279,7 @@ class Actor {
     std::ranges::copy(from.words().subspan(offset, count), &to.words()[target]);
     submit(&to, &from, [&](const Command& command) {
       return clEnqueueCopyBuffer(command.queue, from.handle, to.handle, 4 * offset, 4 * target,
-                                 4 * count, command.waits.size(), command.list(),
-                                 command.event->out());
+                                 4 * count, command.waits.size(), command.list(), command.event);
     });
   }
 
@@ -245,7 +298,7 @@ class Actor {
     submit(&to, &from, [&](const Command& command) {
       return clEnqueueCopyBufferRect(command.queue, from.handle, to.handle, origin, origin, region,
                                      0, 0, 4 * kPitch, 0, command.waits.size(), command.list(),
-                                     command.event->out());
+                                     command.event);
     });
   }
 
@@ -261,7 +314,7 @@ class Actor {
     set_arguments(kernel_, to.handle, from.handle, salt);
     submit(&to, &from, [&](const Command& command) {
       return clEnqueueNDRangeKernel(command.queue, kernel_, 1, nullptr, &count, nullptr,
-                                    command.waits.size(), command.list(), command.event->out());
+                                    command.waits.size(), command.list(), command.event);
     });
   }
 
@@ -277,13 +330,13 @@ class Actor {
     cl_uint* mapped = nullptr;
     submit(written, read, [&](const Command& command) {
       cl_int code = CL_SUCCESS;
-      mapped = static_cast<cl_uint*>(
-          clEnqueueMapBuffer(command.queue, view.handle, CL_FALSE, flags, 4 * offset, 4 * count,
-                             command.waits.size(), command.list(), command.event->out(), &code));
+      mapped = static_cast<cl_uint*>(clEnqueueMapBuffer(command.queue, view.handle, CL_FALSE, flags,
+                                                        4 * offset, 4 * count, command.waits.size(),
+                                                        command.list(), command.event, &code));
       return code;
     });
     release_holds();
-    wait_for(*unsettled_.back());
+    wait_for(unsettled_.back().event());
     if (flags != CL_MAP_WRITE_INVALIDATE_REGION) {
       EXPECT_TRUE(std::ranges::equal(words, std::span(mapped, count))) << "a map differs";
     }
@@ -293,7 +346,7 @@ class Actor {
     }
     submit(written, read, [&](const Command& command) {
       return clEnqueueUnmapMemObject(command.queue, view.handle, mapped, command.waits.size(),
-                                     command.list(), command.event->out());
+                                     command.list(), command.event);
     });
   }
 
@@ -302,18 +355,20 @@ class Actor {
     const cl_mem_migration_flags flags = below(2) == 0 ? CL_MIGRATE_MEM_OBJECT_HOST : 0;
     submit(&view, nullptr, [&](const Command& command) {
       return clEnqueueMigrateMemObjects(command.queue, 1, view.handle.list(), flags,
-                                        command.waits.size(), command.list(), command.event->out());
+                                        command.waits.size(), command.list(), command.event);
     });
   }
 
   /// Does something that must change no result.
   void meddle() {
-    cl_command_queue queue = queues_[below(queues_.size())];
-    switch (below(5)) {
-      case 0: return renew(buffers_[below(buffers_.size())]);
+    cl_command_queue queue = commons_.queues[below(commons_.queues.size())];
+    switch (below(7)) {
+      case 0: return renew(buffers_[1 + below(buffers_.size() - 1)]);
       case 1: return check(clEnqueueBarrierWithWaitList(queue, 0, nullptr, nullptr));
       case 2: return check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, Event().out()));
       case 3: return check(clFlush(queue));
+      case 4: return renew_queue();
+      case 5: kernel_ = create(clCloneKernel, kernel_); return;
       default: return release_holds();
     }
   }
@@ -327,7 +382,8 @@ class Actor {
 
   void settle() {
     release_holds();
-    for (const SharedEvent& event : unsettled_) wait_for(*event);
+    for (const Issued& issued : unsettled_) wait_for(issued.event());
+    table_.readers = {};
     for (const Reading& reading : readings_) {
       EXPECT_TRUE(reading.actual == reading.expected) << "a read differs";
     }
@@ -336,13 +392,15 @@ class Actor {
     sources_.clear();
   }
 
-  cl_context context_;
+  const Commons& commons_;
   Kernel kernel_;
   std::mt19937 random_;
-  std::vector<cl_command_queue> queues_;  ///< In order and out of order, by turns.
-  std::array<Buffer, 4> buffers_;
+  std::size_t submitted_ = 0;
+  Queue own_queue_;
+  std::array<Buffer, 4> buffers_;  ///< The first is its plot of the estate.
+  Buffer table_;
   std::vector<Event> holds_;
-  std::vector<SharedEvent> unsettled_;
+  std::vector<Issued> unsettled_;
   std::deque<Words> sources_;
   std::deque<Reading> readings_;
 };
@@ -351,26 +409,33 @@ void run_random_programs(unsigned seed) {
   const char* wanted = std::getenv("CULVERT_TEST_COMMANDS");
   const std::size_t commands = wanted != nullptr ? std::stoul(wanted) : 6000;
   const std::vector<cl_device_id> all = devices();
-  const Context context =
-      create(clCreateContext, nullptr, all.size(), all.data(), nullptr, nullptr);
+  Commons commons{create(clCreateContext, nullptr, all.size(), all.data(), nullptr, nullptr)};
   const char* source = kSource;
-  const Program program = create(clCreateProgramWithSource, context, 1, &source, nullptr);
-  check(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
-  std::vector<Queue> queues;
+  commons.program = create(clCreateProgramWithSource, commons.context, 1, &source, nullptr);
+  check(clBuildProgram(commons.program, 0, nullptr, nullptr, nullptr, nullptr));
   for (std::size_t index = 0; index < 6; ++index) {
     const cl_command_queue_properties order =
         index % 2 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0;
-    queues.push_back(create(clCreateCommandQueue, context, all[index / 2 % all.size()],
-                            order | (index % 3 ? 0 : CL_QUEUE_PROFILING_ENABLE)));
+    commons.queues.push_back(create(clCreateCommandQueue, commons.context,
+                                    all[index / 2 % all.size()],
+                                    order | (index % 3 ? 0 : CL_QUEUE_PROFILING_ENABLE)));
   }
+  const auto copy_of = [&](Words words) {
+    return create(clCreateBuffer, commons.context, CL_MEM_COPY_HOST_PTR, 4 * words.size(),
+                  words.data());
+  };
+  commons.estate = copy_of(Words(kThreads * kSmallWords));
+  std::generate_n(std::back_inserter(commons.table_words), kSmallWords, std::mt19937(seed));
+  commons.table = copy_of(commons.table_words);
+
   std::array<std::future<void>, kThreads> actors;
   for (unsigned index = 0; index < kThreads; ++index) {
     actors[index] = std::async(std::launch::async, [&, index] {
-      Actor(context, program, queues, seed * kThreads + index).act(commands / kThreads);
+      Actor(commons, index, seed * kThreads + index).act(commands / kThreads);
     });
   }
   for (auto& actor : actors) actor.get();
-  for (const Queue& queue : queues) EXPECT_OK(clFinish(queue));
+  for (const Queue& queue : commons.queues) EXPECT_OK(clFinish(queue));
 }
 
 using RandomPrograms = testing::TestWithParam<unsigned>;

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "icd/host_size.hpp"
 #include "icd/identity.hpp"
 #include "icd/image.hpp"
 #include "icd/kernel.hpp"
@@ -120,6 +121,7 @@ void icd::set_execution_info(const Context& context, Arguments& arguments, cl_ke
                              size_t size, const void* value) {
   require(value != nullptr || size == 0, CL_INVALID_VALUE, "the value is null, but its size is {}",
           size);
+  checked_host_size(size, "value");
   if (name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT) {
     require(size % sizeof(cl_mem_device_address_ext) == 0, CL_INVALID_VALUE,
             "{} bytes are not a list of addresses", size);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "icd/host_size.hpp"
 #include "lib/runtime/memory/transfer.hpp"
 
 namespace culvert::icd {
@@ -104,6 +105,7 @@ cuda::Place BufferRegion::to_write(Submission& submission) const {
 
 cuda::Place checked_host_place(const void* pointer, const runtime::Region& region) {
   require(pointer != nullptr, CL_INVALID_VALUE, "the host pointer is null");
+  checked_host_size(region.range().end(), "region of the host");
   const cuda::Place first = cuda::pageable_place(pointer).moved(region.range().offset);
   return region.at(cuda::classify(first.host_pointer(), region.range().size));
 }

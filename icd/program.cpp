@@ -8,6 +8,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "icd/host_size.hpp"
 #include "icd/info.hpp"
 #include "lib/binary/features.hpp"
 
@@ -125,7 +126,7 @@ cl_program clCreateProgramWithSource(cl_context handle, cl_uint count, const cha
     std::string source;
     for (cl_uint index = 0; index < count; ++index) {
       require(strings[index] != nullptr, CL_INVALID_VALUE, "string {} is null", index);
-      const size_t length = lengths != nullptr ? lengths[index] : 0;
+      const size_t length = lengths != nullptr ? checked_host_size(lengths[index], "source") : 0;
       source.append(strings[index], length > 0 ? length : std::strlen(strings[index]));
     }
     // The spec strips nulls. A byte-order mark of UTF-16 stays, for the compiler to complain of.
@@ -141,8 +142,9 @@ cl_program clCreateProgramWithIL(cl_context handle, const void* il, size_t lengt
     Context& context = unwrap(handle);
     require_il_support();
     require(il != nullptr, CL_INVALID_VALUE, "the IL is null");
-    return make_ref<Program>(context, Origin::il, checked_devices(context, 0, nullptr),
-                             std::string(static_cast<const char*>(il), length));
+    return make_ref<Program>(
+        context, Origin::il, checked_devices(context, 0, nullptr),
+        std::string(static_cast<const char*>(il), checked_host_size(length, "IL")));
   });
 }
 
@@ -162,7 +164,8 @@ cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_
         require(lengths[index] > 0 && binaries[index] != nullptr, CL_INVALID_VALUE,
                 "binary {} is null or empty", index);
         program->set_binary(checked_device_index(context, devices[index]),
-                            {reinterpret_cast<const char*>(binaries[index]), lengths[index]});
+                            {reinterpret_cast<const char*>(binaries[index]),
+                             checked_host_size(lengths[index], "binary")});
       } catch (const Error& error) {
         status = error.code();
         if (!first_error) first_error = error;

@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "icd/host_size.hpp"
 #include "icd/memory_checks.hpp"
 #include "icd/recordable.hpp"
 #include "lib/runtime/memory/transfer.hpp"
@@ -16,7 +17,7 @@ using FreeFunction = void(CL_CALLBACK*)(cl_command_queue, cl_uint, void*[], void
 cuda::Place checked_place(Context& context, const void* pointer, size_t size) {
   require(pointer != nullptr, CL_INVALID_VALUE, "a pointer is null");
   const auto shared = context.shared_memory().find(pointer);
-  if (!shared) return cuda::classify(pointer, size);
+  if (!shared) return cuda::classify(pointer, checked_host_size(size, "memory"));
   require(size <= shared->size, CL_INVALID_VALUE,
           "{} bytes at {} reach past the end of its SVM allocation", size, pointer);
   return shared->place;

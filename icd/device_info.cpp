@@ -123,23 +123,24 @@ void describe_absent_features(const Device& device, cl_device_info name, const I
 }
 
 void describe_images(const Device& device, cl_device_info name, const Info& info) {
+  const bool offered = device_offers("__opencl_c_images");
+  const auto count = [&](size_t value) { info.value<cl_uint>(offered ? value : 0); };
   const auto largest = [&](cl_mem_object_type type, size_t axis) {
     const size_t side = runtime::ImageType::find(type)->largest(device.hardware())[axis];
-    info.value<size_t>(std::min<size_t>(side, device.max_allocation_bytes()));
+    info.value<size_t>(offered ? std::min<size_t>(side, device.max_allocation_bytes()) : 0);
   };
   const auto arguments = [&](size_t required) {
     const size_t room = device.max_parameter_bytes() / sizeof(binary::ImageDescriptor);
-    info.value<cl_uint>(std::min(required, room));
+    count(std::min(required, room));
   };
   switch (name) {
-    case CL_DEVICE_IMAGE_SUPPORT: return info.value<cl_bool>(CL_TRUE);
+    case CL_DEVICE_IMAGE_SUPPORT: return info.value<cl_bool>(offered);
     case CL_DEVICE_MAX_READ_IMAGE_ARGS: return arguments(128);
     case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
     case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: return arguments(64);
-    case CL_DEVICE_MAX_SAMPLERS: return info.value<cl_uint>(32);
-    case CL_DEVICE_IMAGE_PITCH_ALIGNMENT:
-      return info.value<cl_uint>(runtime::Image::kPitchAlignment);
-    case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return info.value<cl_uint>(1);
+    case CL_DEVICE_MAX_SAMPLERS: return count(32);
+    case CL_DEVICE_IMAGE_PITCH_ALIGNMENT: return count(runtime::Image::kPitchAlignment);
+    case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return count(1);
     case CL_DEVICE_IMAGE2D_MAX_WIDTH: return largest(CL_MEM_OBJECT_IMAGE2D, 0);
     case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return largest(CL_MEM_OBJECT_IMAGE2D, 1);
     case CL_DEVICE_IMAGE3D_MAX_WIDTH: return largest(CL_MEM_OBJECT_IMAGE3D, 0);
@@ -292,8 +293,10 @@ void describe_limits(const Device& device, cl_device_info name, const Info& info
     case CL_DEVICE_HOST_UNIFIED_MEMORY:
       return info.value<cl_bool>(hardware.attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED));
     case CL_DEVICE_SVM_CAPABILITIES:
-      return info.value<cl_device_svm_capabilities>(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER |
-                                                    CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+      return info.value<cl_device_svm_capabilities>(cuda::driver().has(cuda::Part::managed_memory)
+                                                        ? CL_DEVICE_SVM_COARSE_GRAIN_BUFFER |
+                                                              CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+                                                        : 0);
 
     case CL_DEVICE_EXECUTION_CAPABILITIES:
       return info.value<cl_device_exec_capabilities>(CL_EXEC_KERNEL);
@@ -320,8 +323,9 @@ void describe_device(const Device& device, cl_device_info name, const Info& info
     case CL_DRIVER_VERSION: return info.string(driver_version());
     // The form that the spec asks for, with a date that claims nothing.
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return info.string("v0000-01-01-00");
-    case CL_DEVICE_EXTENSIONS: return info.names(extension_string(), passes_for_nvidia());
-    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return info.array(extension_list());
+    case CL_DEVICE_EXTENSIONS:
+      return info.names(extension_string(Asked::device), passes_for_nvidia());
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return info.array(extension_list(Asked::device));
     case CL_DEVICE_REFERENCE_COUNT: return info.value<cl_uint>(1);
     case CL_DEVICE_PLATFORM:
       return info.value<cl_platform_id>(runtime::Platform::instance().handle());

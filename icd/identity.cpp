@@ -2,17 +2,39 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "lib/binary/spirv_environment.hpp"
+#include "lib/runtime/device.hpp"
 #include "lib/support/settings.hpp"
 #include "lib/support/version.hpp"
 
 namespace culvert::icd {
 namespace {
 
-std::vector<cl_name_version> list_features(bool language_features) {
+/// What a device offers only if NVIDIA's driver has the functions for it.
+constexpr std::pair<std::string_view, cuda::Part> kNeeds[] = {
+    {"cl_khr_device_uuid", cuda::Part::uuid},
+    {"cl_culvert_cuda_sharing", cuda::Part::foreign_streams},
+    {"cl_khr_external_memory", cuda::Part::external_memory},
+    {"cl_khr_external_memory_opaque_fd", cuda::Part::external_memory},
+    {"cl_khr_external_semaphore", cuda::Part::external_semaphores},
+    {"cl_khr_external_semaphore_opaque_fd", cuda::Part::external_semaphores},
+    {"cl_khr_gl_event", cuda::Part::opengl},
+    {"cl_khr_gl_sharing", cuda::Part::opengl},
+    {"cl_khr_3d_image_writes", cuda::Part::images},
+    {"cl_khr_depth_images", cuda::Part::images},
+    {"cl_khr_image2d_from_buffer", cuda::Part::images},
+    {"__opencl_c_3d_image_writes", cuda::Part::images},
+    {"__opencl_c_images", cuda::Part::images},
+    {"__opencl_c_read_write_images", cuda::Part::images},
+};
+
+std::vector<cl_name_version> list_features(bool language_features, Asked asked) {
   std::vector<cl_name_version> list;
   for (const binary::Feature& feature : binary::features()) {
     if ((feature.kind == binary::Feature::Kind::language_feature) != language_features) continue;
+    if (asked == Asked::device && !device_offers(feature.name)) continue;
     list.push_back(
         name_version(feature.name, CL_MAKE_VERSION(feature.major, feature.minor, feature.patch)));
   }
@@ -20,6 +42,12 @@ std::vector<cl_name_version> list_features(bool language_features) {
 }
 
 }  // namespace
+
+bool device_offers(std::string_view feature) {
+  return binary::has_feature(feature) && std::ranges::all_of(kNeeds, [&](const auto& need) {
+           return need.first != feature || cuda::driver().has(need.second);
+         });
+}
 
 bool passes_for_nvidia() {
   return settings().identity == "nvidia";
@@ -36,17 +64,17 @@ cl_name_version name_version(std::string_view name, cl_version version) {
   return entry;
 }
 
-std::vector<cl_name_version> extension_list() {
-  return list_features(false);
+std::vector<cl_name_version> extension_list(Asked asked) {
+  return list_features(false, asked);
 }
 
 std::vector<cl_name_version> language_feature_list() {
-  return list_features(true);
+  return list_features(true, Asked::device);
 }
 
-std::string extension_string() {
+std::string extension_string(Asked asked) {
   std::string text;
-  for (const cl_name_version& extension : extension_list()) {
+  for (const cl_name_version& extension : extension_list(asked)) {
     if (!text.empty()) text += ' ';
     text += extension.name;
   }

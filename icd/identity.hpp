@@ -22,9 +22,13 @@ bool passes_for_nvidia();
 std::string version_string();
 
 cl_name_version name_version(std::string_view name, cl_version version);
-std::vector<cl_name_version> extension_list();
+/// The platform answers without loading CUDA, and so cannot know what the driver lacks.
+enum class Asked { platform, device };
+
+bool device_offers(std::string_view feature);
+std::vector<cl_name_version> extension_list(Asked asked);
 std::vector<cl_name_version> language_feature_list();
-std::string extension_string();
+std::string extension_string(Asked asked);
 std::vector<cl_name_version> language_list();
 std::vector<cl_name_version> intermediate_language_list();
 std::string intermediate_language_string();

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "icd/external_memory.hpp"
+#include "icd/host_size.hpp"
+#include "icd/identity.hpp"
 #include "icd/info.hpp"
 #include "icd/memory_checks.hpp"
 #include "lib/runtime/sharing/imports.hpp"
@@ -69,7 +71,7 @@ ImageShape checked_shape(const Context& context, const ImageType& type, const cl
   require(row_pitch >= row_bytes && row_pitch % texel_bytes == 0, code,
           "the row pitch, {}, must be at least {}, and a multiple of the {} bytes of a pixel",
           row_pitch, row_bytes, texel_bytes);
-  const size_t widest_slice = PTRDIFF_MAX / size[2];
+  const size_t widest_slice = kLargestHostSize / size[2];
   require(row_pitch <= widest_slice / size[1] && given_slice_pitch <= widest_slice, code,
           "with these pitches, the image reaches past the end of the address space");
   const size_t slice_bytes = row_pitch * size[1];
@@ -142,6 +144,8 @@ Ref<Image> create_image(cl_context handle, const cl_mem_properties* list, cl_mem
                         const cl_image_format* given_format, const cl_image_desc* given,
                         void* host_pointer, cl_int bad_shape = CL_INVALID_IMAGE_DESCRIPTOR) {
   Context& context = unwrap(handle);
+  require(device_offers("__opencl_c_images"), CL_INVALID_OPERATION,
+          "NVIDIA's driver lacks a function that images need");
   MemoryProperties properties = checked_memory_properties(context, list, flags);
   require(!properties.addressable, CL_INVALID_PROPERTY, "an image has no device address");
   // This flag is meant for the query of formats, and programs pass the same flags to both calls.
@@ -271,9 +275,10 @@ cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem
     checked_type(type, CL_INVALID_VALUE);
     require(formats == nullptr || capacity > 0, CL_INVALID_VALUE,
             "image_formats is given, but num_entries is zero");
+    const bool offered = device_offers("__opencl_c_images");
     cl_uint count = 0;
     for (const ImageFormat& format : ImageFormat::all()) {
-      if (!format.suits(type, flags)) continue;
+      if (!offered || !format.suits(type, flags)) continue;
       if (formats != nullptr && count < capacity) formats[count] = format.api();
       ++count;
     }

@@ -19,8 +19,9 @@ void describe_platform(cl_platform_info name, const Info& info) {
       return info.string(passes_for_nvidia() ? "NVIDIA CUDA" : "Culvert (OpenCL on NVIDIA CUDA)");
     case CL_PLATFORM_VENDOR:
       return info.string(passes_for_nvidia() ? "NVIDIA Corporation" : "Culvert");
-    case CL_PLATFORM_EXTENSIONS: return info.names(extension_string(), passes_for_nvidia());
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return info.array(extension_list());
+    case CL_PLATFORM_EXTENSIONS:
+      return info.names(extension_string(Asked::platform), passes_for_nvidia());
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return info.array(extension_list(Asked::platform));
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return info.value<cl_ulong>(1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return info.string("CULVERT");
     case CL_PLATFORM_SEMAPHORE_TYPES_KHR:

@@ -70,7 +70,7 @@ bool Context::owns(CUdeviceptr address) const {
 
 void Context::enable_peer(Context& peer) {
   int possible = 0;
-  driver().cuDeviceCanAccessPeer(&possible, device_.handle, peer.device_.handle);
+  driver().cuDeviceCanAccessPeer.attempt(&possible, device_.handle, peer.device_.handle);
   if (possible == 0) return;
   const Scope scope(*this);
   // It may be on already, or refused; either way the copies work.

@@ -16,7 +16,7 @@ Device describe_device(int ordinal) {
   driver().cuDeviceGetName(name.data(), name.size() - 1, device.handle);
   device.name = name.data();
   CUuuid uuid{};
-  driver().cuDeviceGetUuid(&uuid, device.handle);
+  if (driver().has(Part::uuid)) driver().cuDeviceGetUuid(&uuid, device.handle);
   device.uuid = std::bit_cast<decltype(device.uuid)>(uuid);
   std::size_t memory_bytes = 0;
   driver().cuDeviceTotalMem(&memory_bytes, device.handle);

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "lib/cuda/context.hpp"
+#include "lib/support/log.hpp"
 
 namespace culvert::cuda {
 namespace {
@@ -45,20 +46,42 @@ std::string find_release(void* library, int version) {
   return version >= 13000 ? "580.0" : "525.60";
 }
 
+void bind_symbols(void* library, Driver& loaded) {
+  Part part = Part::core;
+  const auto find = [&](const char* symbol) {
+    void* address = dlsym(library, symbol);
+    if (address != nullptr) return address;
+    loaded.missing_parts |= 1U << static_cast<int>(part);
+    const std::string lack = fmt::format("NVIDIA's driver lacks {}", symbol);
+    if (part == Part::core) {
+      loaded.problem = lack;
+    } else {
+      log_line(lack + ", so what needs it is left out");
+    }
+    return address;
+  };
+#define CULVERT_BIND(name, version, suffix) loaded.name.bind(find(#name suffix), #name);
+#define CULVERT_BEGIN(name) part = Part::name;
+  CULVERT_CUDA_SYMBOLS(CULVERT_BIND, CULVERT_BEGIN)
+#undef CULVERT_BEGIN
+#undef CULVERT_BIND
+}
+
 Driver load() {
   Driver loaded;
   void* library = open_library(loaded.problem);
   if (library == nullptr) return loaded;
-#define CULVERT_BIND(name, version, suffix) loaded.name.bind(dlsym(library, #name suffix), #name);
-  CULVERT_CUDA_SYMBOLS(CULVERT_BIND)
-#undef CULVERT_BIND
+  bind_symbols(library, loaded);
+  if (!loaded.cuDriverGetVersion.present()) return loaded;
 
   loaded.cuDriverGetVersion.attempt(&loaded.version);
   loaded.release = find_release(library, loaded.version);
   if (loaded.version < kOldestVersion) {
     loaded.problem = fmt::format("NVIDIA's driver has CUDA {}.{}, and 12.0 or later is needed",
                                  loaded.version / 1000, loaded.version % 1000 / 10);
-  } else if (const CUresult result = loaded.cuInit.attempt(0); result != CUDA_SUCCESS) {
+  }
+  if (!loaded.problem.empty()) return loaded;
+  if (const CUresult result = loaded.cuInit.attempt(0); result != CUDA_SUCCESS) {
     const char* name = "an unknown error";
     loaded.cuGetErrorName.attempt(result, &name);
     loaded.problem = fmt::format("cuInit failed with {}", name ? name : "an unknown error");

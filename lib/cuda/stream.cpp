@@ -11,7 +11,7 @@ int priority_number(Priority priority) {
   if (priority == Priority::low) return 0;
   int least = 0;
   int greatest = 0;
-  driver().cuCtxGetStreamPriorityRange(&least, &greatest);
+  driver().cuCtxGetStreamPriorityRange.attempt(&least, &greatest);
   return priority == Priority::high ? greatest : (least + greatest) / 2;
 }
 

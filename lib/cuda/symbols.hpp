@@ -2,36 +2,29 @@
 
 // Every function of the CUDA driver that Culvert calls, as X(name, version, suffix). The version
 // picks the signature from cudaTypedefs.h, and the suffix the symbol that has it. Both are those of
-// CUDA 12.0, whatever a newer cuda.h renames.
+// CUDA 12.0, whatever a newer cuda.h renames. PART(name) begins the functions of a cuda::Part.
+
+#define CULVERT_OMIT(...)
 
 // clang-format off
-#define CULVERT_CUDA_SYMBOLS(X) \
+#define CULVERT_CUDA_SYMBOLS(X, PART) \
+  PART(core) \
   X(cuInit, 2000, "") \
   X(cuDriverGetVersion, 2020, "") \
-  X(cuGetErrorName, 6000, "") \
-  X(cuGetErrorString, 6000, "") \
   \
   X(cuDeviceGet, 2000, "") \
   X(cuDeviceGetCount, 2000, "") \
   X(cuDeviceGetName, 2000, "") \
-  X(cuDeviceGetUuid, 11040, "_v2") \
   X(cuDeviceGetAttribute, 2000, "") \
   X(cuDeviceTotalMem, 3020, "_v2") \
-  X(cuDeviceCanAccessPeer, 4000, "") \
   \
   X(cuDevicePrimaryCtxRetain, 7000, "") \
   X(cuCtxPushCurrent, 4000, "_v2") \
   X(cuCtxPopCurrent, 4000, "_v2") \
   X(cuCtxGetId, 12000, "") \
-  X(cuCtxGetLimit, 3010, "") \
-  X(cuCtxSetLimit, 3010, "") \
-  X(cuCtxGetStreamPriorityRange, 5050, "") \
-  X(cuCtxEnablePeerAccess, 4000, "") \
   \
   X(cuStreamCreateWithPriority, 5050, "") \
   X(cuStreamDestroy, 4000, "_v2") \
-  X(cuStreamGetCtx, 9020, "") \
-  X(cuStreamIsCapturing, 10000, "") \
   X(cuStreamQuery, 2000, "") \
   X(cuStreamWaitEvent, 3020, "") \
   X(cuEventCreate, 2000, "") \
@@ -41,13 +34,10 @@
   X(cuEventSynchronize, 2000, "") \
   X(cuEventElapsedTime, 2000, "") \
   \
-  X(cuMemGetInfo, 3020, "_v2") \
   X(cuMemAlloc, 3020, "_v2") \
-  X(cuMemAllocManaged, 6000, "") \
   X(cuMemFree, 3020, "_v2") \
   X(cuMemHostAlloc, 2020, "") \
   X(cuMemFreeHost, 2000, "") \
-  X(cuMemPrefetchAsync, 8000, "") \
   X(cuPointerGetAttributes, 7000, "") \
   X(cuMemcpyHtoDAsync, 3020, "_v2") \
   X(cuMemcpyDtoHAsync, 3020, "_v2") \
@@ -59,6 +49,34 @@
   X(cuMemsetD32Async, 3020, "") \
   X(cuMemsetD2D32Async, 3020, "") \
   \
+  X(cuModuleLoadDataEx, 2010, "") \
+  X(cuModuleUnload, 2000, "") \
+  X(cuModuleGetFunction, 2000, "") \
+  X(cuFuncGetAttribute, 2020, "") \
+  X(cuFuncSetAttribute, 9000, "") \
+  X(cuLaunchKernel, 4000, "") \
+  \
+  PART(hints) \
+  X(cuGetErrorName, 6000, "") \
+  X(cuGetErrorString, 6000, "") \
+  X(cuDeviceCanAccessPeer, 4000, "") \
+  X(cuCtxEnablePeerAccess, 4000, "") \
+  X(cuMemPrefetchAsync, 8000, "") \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, "") \
+  X(cuCtxGetStreamPriorityRange, 5050, "") \
+  \
+  PART(recursion) \
+  X(cuCtxGetLimit, 3010, "") \
+  X(cuCtxSetLimit, 3010, "") \
+  \
+  PART(uuid) \
+  X(cuDeviceGetUuid, 11040, "_v2") \
+  \
+  PART(managed_memory) \
+  X(cuMemGetInfo, 3020, "_v2") \
+  X(cuMemAllocManaged, 6000, "") \
+  \
+  PART(images) \
   X(cuArray3DCreate, 3020, "_v2") \
   X(cuArrayDestroy, 2000, "") \
   X(cuMemcpy3DPeerAsync, 4000, "") \
@@ -67,17 +85,21 @@
   X(cuSurfObjectCreate, 5000, "") \
   X(cuSurfObjectDestroy, 5000, "") \
   \
+  PART(external_memory) \
   X(cuImportExternalMemory, 10000, "") \
   X(cuExternalMemoryGetMappedBuffer, 10000, "") \
   X(cuExternalMemoryGetMappedMipmappedArray, 10000, "") \
   X(cuDestroyExternalMemory, 10000, "") \
   X(cuMipmappedArrayGetLevel, 5000, "") \
   X(cuMipmappedArrayDestroy, 5000, "") \
+  \
+  PART(external_semaphores) \
   X(cuImportExternalSemaphore, 10000, "") \
   X(cuSignalExternalSemaphoresAsync, 10000, "") \
   X(cuWaitExternalSemaphoresAsync, 10000, "") \
   X(cuDestroyExternalSemaphore, 10000, "") \
   \
+  PART(opengl) \
   X(cuGLGetDevices, 6050, "_v2") \
   X(cuGraphicsGLRegisterBuffer, 3000, "") \
   X(cuGraphicsGLRegisterImage, 3000, "") \
@@ -89,15 +111,11 @@
   X(cuGraphicsSubResourceGetMappedArray, 3000, "") \
   X(cuArray3DGetDescriptor, 3020, "_v2") \
   \
-  X(cuModuleLoadData, 2000, "") \
-  X(cuModuleLoadDataEx, 2010, "") \
-  X(cuModuleUnload, 2000, "") \
-  X(cuModuleGetFunction, 2000, "") \
-  X(cuFuncGetAttribute, 2020, "") \
-  X(cuFuncSetAttribute, 9000, "") \
-  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, "") \
-  X(cuLaunchKernel, 4000, "") \
+  PART(foreign_streams) \
+  X(cuStreamGetCtx, 9020, "") \
+  X(cuStreamIsCapturing, 10000, "") \
   \
+  PART(graphs) \
   X(cuGraphCreate, 10000, "") \
   X(cuGraphDestroy, 10000, "") \
   X(cuGraphAddEmptyNode, 10000, "") \

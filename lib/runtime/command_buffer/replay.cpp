@@ -120,7 +120,8 @@ Replay::~Replay() = default;
 void Replay::submit(Submission& submission) const {
   submission.keep_transfers_in_stream();
   // Waiting for each kernel, or timing each, needs them apart.
-  const bool graphs = !settings().synchronize && submission.observer == nullptr;
+  const bool graphs = !settings().synchronize && submission.observer == nullptr &&
+                      cuda::driver().has(cuda::Part::graphs);
   auto run = graphs ? runs_.begin() : runs_.end();
   for (std::size_t index = 0; index < commands_.size();) {
     if (run != runs_.end() && run->first() == index) {

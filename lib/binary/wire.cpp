@@ -54,10 +54,6 @@ std::optional<std::string_view> unframe_message(std::string_view bytes) {
   return announced_size(header) == bytes.size() ? std::optional(bytes) : std::nullopt;
 }
 
-bool write_message(int descriptor, std::string_view payload) {
-  return write_all(descriptor, frame_message(payload));
-}
-
 std::optional<std::string> read_message(int descriptor) {
   const auto size = announced_size(read_up_to(descriptor, message_header(0).size()).value_or(""));
   if (!size) return std::nullopt;

@@ -24,9 +24,6 @@ std::string frame_message(std::string_view payload);
 /// The payload of `bytes`, or nothing unless they are one whole message of this release.
 std::optional<std::string_view> unframe_message(std::string_view bytes);
 
-/// Writes one message to a blocking descriptor. Returns false if it could not be written whole.
-bool write_message(int descriptor, std::string_view payload);
-
 /// Reads one message's payload from a blocking descriptor. Returns nothing if the input ends first
 /// or comes from another release.
 std::optional<std::string> read_message(int descriptor);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/cuda/gpu.hpp"
+#include "lib/cuda/relief.hpp"
 #include "lib/support/backoff.hpp"
 #include "lib/support/settings.hpp"
 
@@ -22,11 +23,8 @@ CUDA_ARRAY3D_DESCRIPTOR ArrayShape::descriptor() const noexcept {
 Array::Array(Gpu& gpu, const ArrayShape& shape) : gpu_(gpu), shape_(shape) {
   const CUDA_ARRAY3D_DESCRIPTOR descriptor = shape.descriptor();
   const Context::Scope scope(gpu);
-  CUresult result = driver().cuArray3DCreate.attempt(&handle_, &descriptor);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    gpu.relieve();
-    result = driver().cuArray3DCreate.attempt(&handle_, &descriptor);
-  }
+  const CUresult result =
+      with_relief(gpu, [&] { return driver().cuArray3DCreate.attempt(&handle_, &descriptor); });
   require(result != CUDA_ERROR_OUT_OF_MEMORY, CL_MEM_OBJECT_ALLOCATION_FAILURE,
           "{} has no room for an image of {} by {} by {} pixels", gpu.device().name, shape.width,
           shape.height, std::max<std::size_t>(shape.depth, 1));

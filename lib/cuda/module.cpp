@@ -5,6 +5,8 @@
 #include <thread>
 #include <vector>
 
+#include "lib/cuda/relief.hpp"
+
 namespace culvert::cuda {
 namespace {
 
@@ -98,11 +100,7 @@ Module::Module(Gpu& gpu, const std::string& ptx, const binary::AssemblerOptions&
     return driver().cuModuleLoadDataEx.attempt(&handle_, ptx.c_str(), jit.names.size(),
                                                jit.names.data(), values.data());
   };
-  CUresult result = load();
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    gpu.relieve();
-    result = load();
-  }
+  const CUresult result = with_relief(gpu, load);
   if (is_fault(result)) raise(result, "cuModuleLoadDataEx");
   if (result != CUDA_SUCCESS) {
     fail(result == CUDA_ERROR_OUT_OF_MEMORY ? CL_OUT_OF_RESOURCES : CL_BUILD_PROGRAM_FAILURE,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "lib/cuda/relief.hpp"
 #include "lib/support/backoff.hpp"
 #include "lib/support/settings.hpp"
 
@@ -58,11 +59,7 @@ Block Pool::acquire(std::size_t size, const Stream* stream) {
   if (kind_ == MemoryKind::pinned && cached_bytes_ > kMostCachedPinned) trim();
 
   const Context::Scope scope(context_);
-  CUresult result = allocate(size, block.address_);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    owner_.relieve();
-    result = allocate(size, block.address_);
-  }
+  const CUresult result = with_relief(owner_, [&] { return allocate(size, block.address_); });
   require(result != CUDA_ERROR_OUT_OF_MEMORY, CL_MEM_OBJECT_ALLOCATION_FAILURE,
           "{} has no room for {} bytes of {} memory beside the {} in use", context_.device().name,
           size, kind_name(kind_), allocated_bytes_.load());

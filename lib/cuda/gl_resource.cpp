@@ -42,7 +42,9 @@ bool GlResource::shows(Gpu& gpu, const ArrayShape& shape, TexelFormat alike) con
   CUarray array = nullptr;
   CUDA_ARRAY3D_DESCRIPTOR found{.Format = shape.format.type};
   if (find_array(array) == CUDA_SUCCESS) driver().cuArray3DGetDescriptor.attempt(&found, array);
-  unmap({this, 1}, *stream);
+  // Nothing may throw while it is mapped, since the caller could then not unregister it.
+  CUgraphicsResource handle = handle_;
+  driver().cuGraphicsUnmapResources(1, &handle, stream->handle());
   stream->fence(stream->commit())->wait();
   gpu.return_stream(std::move(stream));
 

@@ -14,8 +14,12 @@ Place classify(const void* pointer, std::size_t size) noexcept {
                                  CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                                  CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   void* answers[] = {&type, &managed, &start, &length};
-  const CUresult result =
-      driver().cuPointerGetAttributes.attempt(std::size(asked), asked, answers, place.address);
+  const auto ask = [&] {
+    return driver().cuPointerGetAttributes.attempt(std::size(asked), asked, answers, place.address);
+  };
+  // Some callers refuse a pointer that is not CUDA's, and should not blame it for a passing lack.
+  CUresult result = ask();
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) result = ask();
   // A range that is pinned only in part must be treated as if none of it were.
   const bool known = result == CUDA_SUCCESS && type != 0 && place.address >= start &&
                      place.address - start + size <= length;

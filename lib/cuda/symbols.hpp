@@ -79,6 +79,7 @@
   PART(images) \
   X(cuArray3DCreate, 3020, "_v2") \
   X(cuArrayDestroy, 2000, "") \
+  X(cuMipmappedArrayGetLevel, 5000, "") \
   X(cuMemcpy3DPeerAsync, 4000, "") \
   X(cuTexObjectCreate, 5000, "") \
   X(cuTexObjectDestroy, 5000, "") \
@@ -90,7 +91,6 @@
   X(cuExternalMemoryGetMappedBuffer, 10000, "") \
   X(cuExternalMemoryGetMappedMipmappedArray, 10000, "") \
   X(cuDestroyExternalMemory, 10000, "") \
-  X(cuMipmappedArrayGetLevel, 5000, "") \
   X(cuMipmappedArrayDestroy, 5000, "") \
   \
   PART(external_semaphores) \

@@ -43,8 +43,7 @@ const std::map<std::string_view, std::string_view> kExtensionOfPart = {
     {"uuid", "cl_khr_device_uuid"},
     {"external_memory", "cl_khr_external_memory"},
     {"external_semaphores", "cl_khr_external_semaphore"},
-    {"opengl", "cl_khr_gl_sharing"},
-    {"foreign_streams", "cl_culvert_cuda_sharing"}};
+    {"opengl", "cl_khr_gl_sharing"}};
 
 /// Runs those that the device offers, and prints the names of all that it does not.
 void run_workloads() {
@@ -64,7 +63,9 @@ void run_workloads() {
 TEST(OtherDrivers, ThatLackAFunctionLoseItsFeatureAndNothingMore) {
   // Not is_simulated(): the child comes this way too, and must not have loaded CUDA yet.
   if (!simulator_counters()) GTEST_SKIP() << "NVIDIA's library may look up its own symbols";
-  std::map<std::string_view, std::string> lost = {{"managed_memory", "shared_memory "}, {"images", "images "}};
+  std::map<std::string_view, std::string> lost = {{"managed_memory", "shared_memory "},
+                                                  {"images", "images "},
+                                                  {"foreign_streams", "cuda_sharing "}};
   for (const auto& [part, extension] : kExtensionOfPart) lost[part] = fmt::format("{} ", part);
   for (const Function& function : cuda_functions()) {
     SCOPED_TRACE(function.symbol);

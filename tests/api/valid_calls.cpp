@@ -1,9 +1,10 @@
 #include "tests/api/valid_calls.hpp"
 
-#include <tuple>
-
 #include "tests/api/program_bytes.hpp"
 #include "tests/support/scratch.hpp"
+
+// After our own headers, which select the version that it declares.
+#include "culvert/cl_cuda_sharing.h"
 
 namespace culvert::test {
 namespace {
@@ -13,58 +14,9 @@ constexpr const char* kSource = "kernel void copy(global int* to, int value) { *
 constexpr cl_image_format kFormat{CL_RGBA, CL_UNORM_INT8};
 constexpr cl_image_desc kCube{CL_MEM_OBJECT_IMAGE3D, 4, 4, 4};
 
-template <typename Type, typename... Candidates>
-constexpr bool kIsOneOf = (std::is_same_v<Type, Candidates> || ...);
-
-template <typename Type>
-constexpr bool kIsHandle =
-    kIsOneOf<Type, cl_platform_id, cl_device_id, cl_context, cl_command_queue, cl_mem, cl_sampler,
-             cl_program, cl_kernel, cl_event, cl_command_buffer_khr, cl_mutable_command_khr>;
-
-template <typename Type>
-Argument describe(Type value) {
-  using enum Argument::Kind;
-  using Pointee = std::remove_pointer_t<Type>;
-  const auto word = (std::uintptr_t)value;
-  if (kIsHandle<Type>) return {handle, typeid(Type), word};
-  if (std::is_same_v<Type, std::size_t>) return {size, typeid(void), word};
-  if (!std::is_pointer_v<Type> || word == 0) return {other, typeid(void), word};
-  if constexpr (std::is_const_v<Pointee> && kIsHandle<std::remove_const_t<Pointee>>) {
-    return {handles, typeid(Pointee), word};
-  }
-  return {std::is_same_v<Pointee, const std::size_t> ? sizes : pointer, typeid(void), word};
-}
-
-template <typename Result, typename... Parameters>
-cl_int invoke(Result (*function)(Parameters...), const std::vector<Argument>& arguments) {
-  std::size_t next = 0;
-  std::tuple<Parameters...> typed{(Parameters)arguments[next++].word...};
-  if constexpr (std::is_same_v<Result, cl_int>) {
-    return std::apply(function, typed);
-  } else {
-    cl_int code = 1;  // Not a code, so a call that stores none is noticed.
-    std::get<sizeof...(Parameters) - 1>(typed) = &code;
-    const Result result = std::apply(function, typed);
-    EXPECT_EQ(result != nullptr, code == CL_SUCCESS) << "the result disagrees with the code";
-    if constexpr (kIsHandle<Result>) Owned(result).reset();
-    return code;
-  }
-}
-
 const auto kIgnore = [](auto...) {};
 
 }  // namespace
-
-const cl_icd_dispatch& dispatch_table() {
-  return **reinterpret_cast<const cl_icd_dispatch* const*>(platform());
-}
-
-template <typename Result, typename... Parameters>
-ValidCall& Stage::add(std::string_view name, Result (*function)(Parameters...),
-                      std::type_identity_t<Parameters>... arguments) {
-  return calls_.emplace_back(name, std::vector{describe(arguments)...},
-                             std::bind_front(invoke<Result, Parameters...>, function));
-}
 
 template <typename Value>
 Value& Stage::own(Value value) {
@@ -76,9 +28,9 @@ Value* Stage::list(std::initializer_list<Value> values) {
   return own(std::vector(values)).data();
 }
 
-#define CORE(name, ...) add(#name, dispatch_table().name, __VA_ARGS__)
-#define NAMED(name, ...) add(#name, EXTENSION(name), __VA_ARGS__)
-#define PROVISIONAL(name, ...) add(#name, khr().name, __VA_ARGS__)
+#define CORE(name, ...) add(CORE_CALL(name, __VA_ARGS__))
+#define NAMED(name, ...) add(EXTENSION_CALL(name, __VA_ARGS__))
+#define PROVISIONAL(name, ...) add(valid_call(#name, khr().name, __VA_ARGS__))
 // The last arguments of a query, of a command, and of a recorded command.
 #define ANSWER sizeof host_, host_.data(), nullptr
 #define WAITS 1, event_.list(), nullptr
@@ -99,20 +51,12 @@ Stage::Stage()
   set_arguments(kernel_, buffer_, 1);
   check(clEnqueueMarker(queue_, event_.out()));
   wait_for(event_);
-  handles_ = {{typeid(cl_platform_id), platform()},
-              {typeid(cl_device_id), device_},
-              {typeid(cl_context), context_},
-              {typeid(cl_command_queue), queue_},
-              {typeid(cl_mem), buffer_},
-              {typeid(cl_sampler), sampler_},
-              {typeid(cl_program), program_},
-              {typeid(cl_kernel), kernel_},
-              {typeid(cl_event), event_}};
   add_platform_calls();
   add_queue_calls();
   add_buffer_calls();
   add_image_calls();
   add_command_buffer_calls();
+  add_sharing_calls();
   add_program_calls();
   add_kernel_calls();
   add_shared_memory_calls();
@@ -241,12 +185,12 @@ void Stage::add_program_calls() {
   };
   cl_program object = from_source();
   check(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
-  const std::string& binary = own(binary_of(program_));
-  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  const std::string& built = own(binary_of(program_));
+  const auto* bytes = reinterpret_cast<const unsigned char*>(built.data());
   const std::string& spirv = own(contents_of(beside_tests("test-spirv/constants.spv")));
 
   CORE(clCreateProgramWithSource, context_, 3, list({kSource, kSource, kSource}), region_, nullptr);
-  const std::size_t size = binary.size();
+  const std::size_t size = built.size();
   CORE(clCreateProgramWithBinary, context_, 3, list({device_, device_, device_}),
        list({size, size, size}), list({bytes, bytes, bytes}), nullptr, nullptr);
   CORE(clCreateProgramWithBuiltInKernels, context_, 1, &device_, "none", nullptr).code =
@@ -294,6 +238,27 @@ void Stage::add_kernel_calls() {
   CORE(clEnqueueTask, queue_, kernel_, WAITS);
 }
 
+void Stage::add_sharing_calls() {
+  const Semaphore& semaphore = own(make_semaphore(context_));
+  NAMED(clCreateSemaphoreWithPropertiesKHR, context_, own(binary()).data(), nullptr);
+  NAMED(clRetainSemaphoreKHR, semaphore);
+  NAMED(clReleaseSemaphoreKHR, semaphore);
+  NAMED(clGetSemaphoreInfoKHR, semaphore, CL_SEMAPHORE_CONTEXT_KHR, ANSWER);
+  NAMED(clEnqueueSignalSemaphoresKHR, queue_, 1, semaphore.list(), nullptr, WAITS);
+  NAMED(clEnqueueWaitSemaphoresKHR, queue_, 1, semaphore.list(), nullptr, WAITS);
+
+  cl_command_queue lender = own(create(clCreateCommandQueue, context_, device_, 0));
+  cl_mem lent = own(create(clCreateBuffer, context_, 0, kBytes, nullptr));
+  void*& pointer = own<void*>(nullptr);
+  CUstream_st*& stream = own<CUstream_st*>(nullptr);
+  check(EXTENSION(clGetCUDAPointerCULVERT)(lender, lent, &pointer));
+  check(EXTENSION(clGetCUDAStreamCULVERT)(lender, &stream));
+  NAMED(clGetCUDAPointerCULVERT, lender, lent, &pointer);
+  NAMED(clGetCUDAStreamCULVERT, lender, &stream);
+  NAMED(clCreateBufferFromCUDAPointerCULVERT, context_, 0, pointer, kBytes, nullptr);
+  NAMED(clCreateCommandQueueFromCUDAStreamCULVERT, context_, device_, 0, stream, nullptr);
+}
+
 void Stage::add_command_buffer_calls() {
   const cl_command_buffer_properties_khr updatable[] = {CL_COMMAND_BUFFER_FLAGS_KHR,
                                                         CL_COMMAND_BUFFER_MUTABLE_KHR, 0};
@@ -302,8 +267,6 @@ void Stage::add_command_buffer_calls() {
   cl_mutable_command_khr command = nullptr;
   check(khr().clCommandNDRangeKernelKHR(commands, nullptr, nullptr, kernel_, 1, nullptr, region_,
                                         nullptr, 0, nullptr, nullptr, &command));
-  handles_[typeid(cl_command_buffer_khr)] = commands;
-  handles_[typeid(cl_mutable_command_khr)] = command;
   void* host = host_.data();
 
 #define RECORD(name, ...) PROVISIONAL(name, commands, nullptr, nullptr, __VA_ARGS__)
@@ -328,7 +291,7 @@ void Stage::add_command_buffer_calls() {
               list<const void*>({list<culvert_mutable_dispatch_config>({{command}})}));
   // The spec forgot to make this list const, by which the others are known.
   PROVISIONAL(clEnqueueCommandBufferKHR, 1, list({queue_.get()}), commands, WAITS).arguments[1] =
-      describe(queue_.list());
+      Argument::of(queue_.list());
   PROVISIONAL(clGetCommandBufferInfoKHR, commands, CL_COMMAND_BUFFER_STATE_KHR, ANSWER);
   PROVISIONAL(clGetMutableCommandInfoKHR, command, CL_MUTABLE_DISPATCH_KERNEL_KHR, ANSWER);
 }

@@ -1,9 +1,11 @@
 #include "tests/api/workloads.hpp"
 
-#include <source_location>
-
-#include "lib/support/error.hpp"
 #include "tests/support/command_buffers.hpp"
+#include "tests/support/semaphores.hpp"
+#include "tests/support/sweep.hpp"
+
+// After our own headers, which select the version that it declares.
+#include "culvert/cl_cuda_sharing.h"
 
 namespace culvert::test {
 namespace {
@@ -15,18 +17,6 @@ constexpr std::size_t kFour = 4;
 constexpr std::size_t kOrigin[3] = {};
 constexpr const char* kAdd = R"(kernel void add(global int* to, global const int* from) {
   to[get_global_id(0)] += from[get_global_id(0)]; })";
-
-void ok(cl_int code, std::source_location where = std::source_location::current()) {
-  require(code == CL_SUCCESS, code, "the call on line {} failed", where.line());
-}
-
-template <typename Function, typename... Arguments>
-auto make(Function function, const Arguments&... arguments) {
-  cl_int code = CL_SUCCESS;
-  Owned object(function(arguments..., &code));
-  ok(code);
-  return object;
-}
 
 Kernel make_kernel(const Scene& scene, const char* source, const char* name) {
   const Program program = make(clCreateProgramWithSource, scene.context, 1, &source, nullptr);
@@ -141,7 +131,7 @@ void use_parts_of_buffers(const Scene& scene) {
   EXPECT_THAT(column, ElementsAre(1, 7, 2, 7));
 }
 
-void use_images(const Scene& scene) {
+void double_an_image(const Scene& scene, const cl_image_desc& source) {
   const Queues queues(scene);
   const Kernel twice = make_kernel(scene, R"(
     kernel void twice(write_only image2d_t to, read_only image2d_t from, sampler_t sampler) {
@@ -150,7 +140,7 @@ void use_images(const Scene& scene) {
                                    "twice");
   const cl_image_format format{CL_R, CL_SIGNED_INT32};
   const cl_image_desc row{CL_MEM_OBJECT_IMAGE2D, 4, 1};
-  const Memory from = make(clCreateImage, scene.context, 0, &format, &row, nullptr);
+  const Memory from = make(clCreateImage, scene.context, 0, &format, &source, nullptr);
   const Memory to = make(clCreateImage, scene.context, 0, &format, &row, nullptr);
   const Sampler sampler =
       make(clCreateSampler, scene.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST);
@@ -172,6 +162,15 @@ void use_images(const Scene& scene) {
   ok(code);
   EXPECT_THAT(*static_cast<Four*>(mapped), ElementsAre(100, 4, 6, 8));
   ok(clEnqueueUnmapMemObject(queues.first, to, mapped, 0, nullptr, nullptr));
+}
+
+void use_images(const Scene& scene) {
+  double_an_image(scene, {CL_MEM_OBJECT_IMAGE2D, 4, 1});
+  constexpr std::size_t kPitch = 1024;
+  const Memory buffer = make(clCreateBuffer, scene.context, 0, kPitch, nullptr);
+  cl_image_desc over_buffer{CL_MEM_OBJECT_IMAGE2D, 4, 1, 0, 0, kPitch};
+  over_buffer.buffer = buffer;
+  double_an_image(scene, over_buffer);
 }
 
 void use_shared_memory(const Scene& scene) {
@@ -247,8 +246,8 @@ void use_programs(const Scene& scene) {
       make(clLinkProgram, scene.context, 1, &device, "", 1, object.list(), nullptr, nullptr);
   std::size_t size = 0;
   ok(clGetProgramInfo(linked, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr));
-  std::vector<unsigned char> binary(size);
-  const unsigned char* bytes = binary.data();
+  std::vector<unsigned char> saved(size);
+  const unsigned char* bytes = saved.data();
   ok(clGetProgramInfo(linked, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr));
   const Program loaded =
       make(clCreateProgramWithBinary, scene.context, 1, &device, &size, &bytes, nullptr);
@@ -261,6 +260,45 @@ void use_programs(const Scene& scene) {
   EXPECT_THAT(read_four(queues.first, sum), ElementsAre(11, 12, 13, 14));
 }
 
+void use_semaphores(const Scene& scene) {
+  const Queues queues(scene);
+  cl_device_id device = scene.all.front();
+  const Queue other = make(clCreateCommandQueue, scene.context, device, 0);
+  const Memory copy = make(clCreateBuffer, scene.context, 0, 16, nullptr);
+  const Properties list =
+      binary({CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, reinterpret_cast<cl_properties>(device), 0});
+  const Semaphore semaphore =
+      make(EXTENSION(clCreateSemaphoreWithPropertiesKHR), scene.context, list.data());
+  const auto enqueue = [&](auto function, cl_command_queue queue) {
+    Event event;
+    ok(function(queue, 1, semaphore.list(), nullptr, 0, nullptr, event.out()));
+    return event;
+  };
+  // First the wait comes before its signal, and then after it.
+  const Event waited = enqueue(EXTENSION(clEnqueueWaitSemaphoresKHR), other);
+  Event copied;
+  ok(clEnqueueCopyBuffer(queues.first, scene.precious, copy, 0, 0, 16, 0, nullptr, copied.out()));
+  enqueue(EXTENSION(clEnqueueSignalSemaphoresKHR), queues.first);
+  await(waited);
+  await(copied);
+  enqueue(EXTENSION(clEnqueueSignalSemaphoresKHR), queues.first);
+  await(enqueue(EXTENSION(clEnqueueWaitSemaphoresKHR), other));
+  EXPECT_THAT(read_four(other, copy), ElementsAre(1, 2, 3, 4));
+}
+
+void use_cuda_sharing(const Scene& scene) {
+  const Queues queues(scene);
+  void* pointer = nullptr;
+  CUstream_st* stream = nullptr;
+  ok(EXTENSION(clGetCUDAPointerCULVERT)(queues.first, scene.precious, &pointer));
+  ok(EXTENSION(clGetCUDAStreamCULVERT)(queues.first, &stream));
+  const Memory alias =
+      make(EXTENSION(clCreateBufferFromCUDAPointerCULVERT), scene.context, 0, pointer, 16);
+  const Queue same = make(EXTENSION(clCreateCommandQueueFromCUDAStreamCULVERT), scene.context,
+                          scene.all.front(), 0, stream);
+  EXPECT_THAT(read_four(same, alias), ElementsAre(1, 2, 3, 4));
+}
+
 constexpr Workload kWorkloads[] = {
     {"buffers", use_buffers},
     {"parts_of_buffers", use_parts_of_buffers},
@@ -269,6 +307,8 @@ constexpr Workload kWorkloads[] = {
      [] { return device_info<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) != 0; }},
     {"command_buffer", use_a_command_buffer},
     {"programs", use_programs},
+    {"semaphores", use_semaphores},
+    {"cuda_sharing", use_cuda_sharing, [] { return has_extension("cl_culvert_cuda_sharing"); }},
 };
 
 }  // namespace

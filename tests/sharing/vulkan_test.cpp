@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <filesystem>
 
 #include "tests/support/cuda.hpp"
 #include "tests/support/semaphores.hpp"
+#include "tests/support/sweep.hpp"
 #include "tests/support/waiting.hpp"
 
 namespace culvert::test {
@@ -24,10 +24,6 @@ constexpr char kAddOne[] = "kernel void add_one(global uint* v) { ++v[get_global
 
 bool is_open(int descriptor) {
   return fcntl(descriptor, F_GETFD) != -1;
-}
-
-std::size_t open_descriptors() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
 Properties with_handle(int descriptor, Properties more = {}) {

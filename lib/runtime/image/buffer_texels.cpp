@@ -4,6 +4,7 @@
 #include "lib/cuda/copy.hpp"
 #include "lib/runtime/image/texels.hpp"
 #include "lib/runtime/memory/region.hpp"
+#include "lib/support/insist.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -86,7 +87,7 @@ class BufferTexels final : public Texels {
 
   ~BufferTexels() override {
     for (std::size_t index = 0; index < devices_.size(); ++index) {
-      or_log([&] { retire_views(buffer_->context().gpu(index), devices_[index]); });
+      insist([&] { retire_views(buffer_->context().gpu(index), devices_[index]); });
     }
   }
 

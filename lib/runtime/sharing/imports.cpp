@@ -1,6 +1,7 @@
 #include "lib/runtime/sharing/imports.hpp"
 
 #include "lib/cuda/external.hpp"
+#include "lib/support/insist.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -16,7 +17,8 @@ class Import final : public Loan {
  private:
   ~Import() override {
     if (memory_.place().array == nullptr) return;
-    or_log([&] { gpu().release_later([views = move_to({})] { views.destroy(); }); });
+    const cuda::Views views = move_to({});
+    insist([&] { gpu().release_later([views] { views.destroy(); }); });
   }
 
   cuda::ExternalMemory memory_;

@@ -62,6 +62,29 @@ std::string guard_truncating_store(StringRef line, StringRef opcode, const Regis
   return copies.empty() ? store : fmt::format("\t{{\n{}{}\n\t}}", copies, store);
 }
 
+/// Instructions that NVIDIA's assembler gets wrong, and equals that it gets right. `{0}` is the
+/// destination.
+constexpr std::pair<StringRef, std::string_view> kReplacements[] = {
+    // It takes these to give 32768 for -32768, if the result is then widened. A subtraction
+    // becomes a negation wherever the assembler finds its first operand to be zero.
+    {"neg.s16", "mul.lo.s16 {0}, {1}, -1;"},
+    {"sub.s16", "mad.lo.s16 {0}, {2}, -1, {1};"},
+    {"abs.s16",
+     "{{ .reg .b32 %wide; cvt.s32.s16 %wide, {1}; abs.s32 %wide, %wide; cvt.u16.u32 {0}, %wide; "
+     "}}"},
+    // It adds zero in place of a constant operand, if the result is then unpacked.
+    {"add.s16x2",
+     "{{ .reg .b32 %low, %high; add.s32 %low, {1}, {2}; and.b32 %high, {1}, 0xffff0000; "
+     "add.s32 %high, %high, {2}; prmt.b32 {0}, %low, %high, 0x7610; }}"},
+};
+
+std::string replace_instruction(StringRef operands, std::string_view replacement) {
+  const auto [destination, sources] = operands.split(';').first.split(',');
+  const auto [first, second] = sources.split(',');
+  return '\t' + fmt::format(fmt::runtime(replacement), destination.trim().str(), first.trim().str(),
+                            second.trim().str());
+}
+
 /// LLVM flushes halves whenever it flushes floats. -cl-denorms-are-zero does not cover them.
 std::string keep_half_denormals(StringRef line) {
   const auto [before, after] = line.split(".ftz");
@@ -81,6 +104,9 @@ std::string escape_quotes_in_path(std::string line) {
 std::string repair_line(StringRef line, const Registers& floating) {
   const StringRef opcode = line.ltrim().take_until(llvm::isSpace);
   if (opcode.starts_with("st.")) return guard_truncating_store(line, opcode, floating);
+  for (const auto& [faulty, replacement] : kReplacements) {
+    if (opcode == faulty) return replace_instruction(line.split(opcode).second, replacement);
+  }
   if (opcode.contains(".ftz.f16") && !opcode.starts_with("cvt.")) return keep_half_denormals(line);
   return opcode == ".file" ? escape_quotes_in_path(line.str()) : line.str();
 }

@@ -1,0 +1,19 @@
+// The 16-bit instructions that NVIDIA's assembler gets wrong are never emitted.
+// RUN: culvert compile %s --arch sm_90 | FileCheck %s --implicit-check-not=add.s16x2 \
+// RUN:   --implicit-check-not=neg.s16 --implicit-check-not=abs.s16 --implicit-check-not=sub.s16
+
+// CHECK-LABEL: .entry scalars(
+// CHECK-DAG: mul.lo.s16 {{.*}}, -1;
+// CHECK-DAG: mad.lo.s16 {{.*}}, -1, %rs
+// CHECK-DAG: abs.s32
+kernel void scalars(global int* out, short a, short b) {
+  out[0] = (short)-a;
+  out[1] = (short)(a - b);
+  out[2] = (short)abs(a);
+}
+
+// CHECK-LABEL: .entry pairs(
+// CHECK: prmt.b32 {{.*}}, %low, %high, 0x7610;
+kernel void pairs(global short2* x) {
+  x[0] += x[1];
+}

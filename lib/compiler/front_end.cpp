@@ -11,6 +11,7 @@
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Parse/ParseAST.h>
 
+#include "lib/binary/features.hpp"
 #include "lib/compiler/language.hpp"
 #include "lib/compiler/source_files.hpp"
 #include "lib/support/error.hpp"
@@ -84,6 +85,29 @@ class ClockWatcher : public clang::PPCallbacks {
   bool& repeatable_;
 };
 
+/// Warns of a pragma that names an extension which Culvert lacks, as NVIDIA's compiler does.
+/// Clang's own warning is off, because it also fires for extensions that merely need no pragma.
+class ExtensionChecker : public clang::PPCallbacks {
+ public:
+  explicit ExtensionChecker(clang::DiagnosticsEngine& diagnostics) : diagnostics_(diagnostics) {}
+
+  void PragmaOpenCLExtension(clang::SourceLocation where, const clang::IdentifierInfo* extension,
+                             clang::SourceLocation, unsigned) override {
+    const std::string_view name = extension->getName();
+    if (name == "all" || name.starts_with("__cl_clang_") || binary::has_feature(name)) return;
+    // Clang does not apply -w and -Werror to a diagnostic that is not its own.
+    if (diagnostics_.getIgnoreAllWarnings()) return;
+    const auto level = diagnostics_.getWarningsAsErrors() ? clang::DiagnosticsEngine::Error
+                                                          : clang::DiagnosticsEngine::Warning;
+    diagnostics_.Report(where,
+                        diagnostics_.getCustomDiagID(level, "unsupported OpenCL extension %0"))
+        << extension;
+  }
+
+ private:
+  clang::DiagnosticsEngine& diagnostics_;
+};
+
 /// Lets inline PTX write %laneid, as NVIDIA's compilers do, where Clang wants %%laneid.
 class RegisterEscaper {
  public:
@@ -144,6 +168,7 @@ class FrontEnd {
     clang::Preprocessor& preprocessor = clang.getPreprocessor();
     preprocessor.setPredefines(preprocessor.getPredefines() + prelude(language));
     preprocessor.addPPCallbacks(std::make_unique<ClockWatcher>(repeatable_));
+    preprocessor.addPPCallbacks(std::make_unique<ExtensionChecker>(clang.getDiagnostics()));
     preprocessor.setTokenWatcher(RegisterEscaper(preprocessor));
     preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
                                                      clang.getLangOpts());

@@ -141,7 +141,6 @@ TEST_F(Dialect, TheLogShowsTheRealErrorAndNotTheDialect) {
 
 TEST_F(Dialect, UnknownPragmasAndAttributesLeaveTheLogEmpty) {
   EXPECT_EQ(build_log(build(R"(
-    #pragma OPENCL EXTENSION cl_amd_printf : enable
     #pragma OPENCL EXTENSION cl_nv_pragma_unroll : enable
     #pragma ivdep
     __attribute__((num_simd_work_items(4))) kernel void k(global int* d) {

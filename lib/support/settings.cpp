@@ -10,7 +10,8 @@ constexpr SettingDescription kSettings[] = {
     {"CULVERT_LOG", &Settings::log, "",
      "Explain every refused call: 1 writes to standard error, a path appends to that file."},
     {"CULVERT_IDENTITY", &Settings::identity, "culvert",
-     "With nvidia, the platform takes NVIDIA's name and vendor, for programs that key on them."},
+     "With nvidia, the platform takes NVIDIA's name, vendor and habits, for programs that need "
+     "them."},
     {"CULVERT_DUMP", &Settings::dump_directory, "",
      "A folder that receives each program's source, LLVM IR and PTX."},
     {"CULVERT_LINE_INFO", &Settings::line_info, "0",

@@ -69,6 +69,7 @@ CUdeviceptr Buffer::lend_to_cuda(Queue& queue) {
   // Other streams may use the address, so its block must not be one that this stream is still
   // using.
   storage_->reserve_on_device(queue.device_index(), nullptr);
+  storage_->forgo_clearing();
   queue.enqueue({CL_COMMAND_MIGRATE_MEM_OBJECTS}, [buffer = Ref(this)](Submission& submission) {
     buffer->on_device(submission, Access::modify);
   });

@@ -1,24 +1,41 @@
 #include "lib/runtime/memory/storage.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
 #include "lib/cuda/copy.hpp"
 #include "lib/cuda/staging.hpp"
 #include "lib/runtime/memory/transfer.hpp"
+#include "lib/support/settings.hpp"
 
 namespace culvert::runtime {
+namespace {
 
 using Kind = cuda::Place::Kind;
 
+/// The spec leaves a new buffer undefined, but NVIDIA's tend to be fresh pages, and programs rely
+/// on those zeros. Counters and flags are cheap to clear; a large buffer costs a pass over memory.
+bool starts_as_zeros(std::size_t size) {
+  constexpr std::size_t kLargestAlwaysCleared = 4096;
+  return size <= kLargestAlwaysCleared || settings().identity == "nvidia";
+}
+
+}  // namespace
+
 Storage::Storage(Context& context, std::size_t size)
-    : context_(context), size_(size), devices_(context.devices().size()), current_(size, 0) {}
+    : context_(context),
+      size_(size),
+      devices_(context.devices().size()),
+      to_clear_(starts_as_zeros(size) ? ~kHostBit : 0),
+      current_(size, 0) {}
 
 Storage::Storage(Context& context, std::size_t size, const cuda::Place& host, Host role)
     : Storage(context, size) {
   host_ = host;
   role_ = role;
+  to_clear_ = 0;
   current_.set({0, size}, kHostBit);
 }
 
@@ -32,7 +49,13 @@ Storage::Storage(Loan& loan, std::size_t size) : Storage(loan.context(), size) {
   loan_ = Ref(loan);
 }
 
+void Storage::forgo_clearing() {
+  const std::lock_guard lock(mutex_);
+  to_clear_ = 0;
+}
+
 void Storage::initialize(const void* contents) {
+  forgo_clearing();
   if (pinned_) {
     std::memcpy(host_pointer(), contents, size_);
     return;
@@ -43,6 +66,7 @@ void Storage::initialize(const void* contents) {
 }
 
 void Storage::fix_addresses() {
+  forgo_clearing();
   if (loan_) return fixed_addresses_.assign(devices_.size(), loan_->address());
   for (std::size_t index = 0; index < devices_.size(); ++index) {
     reserve_on_device(index, nullptr);
@@ -71,6 +95,10 @@ CUdeviceptr Storage::on_device(Submission& submission, Range range, Access acces
   const std::lock_guard lock(mutex_);
   if (role_ == Host::only) return use_host(submission, range).address;
   devices_[index].use_in(submission.stream());
+  if (to_clear_ & bit(index)) {
+    if (access != Access::overwrite || range.size != size_) clear_device(submission);
+    to_clear_ &= ~bit(index);
+  }
   if (!current_.is_all(bit(index))) {
     if (access != Access::overwrite) update_device(submission, range);
     if (access != Access::read) current_.set(range, bit(index));
@@ -115,6 +143,16 @@ cuda::Place Storage::use_host(Submission& submission, Range range) {
     foreign_uses_.note(submission.stream());
   }
   return host_.moved(range.offset);
+}
+
+void Storage::clear_device(Submission& submission) {
+  constexpr std::array<std::byte, 1> kZero{};
+  cuda::Stream& stream = submission.stream();
+  cuda::Block& block = devices_[submission.device_index()];
+  cuda::fill(stream, block.address(), size_, kZero);
+  // Another queue may write its own part without waiting for our command.
+  block.hold_until(stream.fence(stream.next()));
+  submission.start_clock();
 }
 
 void Storage::update_device(Submission& submission, Range range) {

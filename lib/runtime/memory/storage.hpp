@@ -23,7 +23,7 @@ enum class Access : std::uint8_t {
 /// Thread-safe.
 class Storage final : public Counted {
  public:
-  /// Only on the devices.
+  /// Only on the devices. It starts as zeros if it is small, or if Culvert passes for NVIDIA's.
   Storage(Context& context, std::size_t size);
 
   enum class Host : std::uint8_t {
@@ -44,6 +44,9 @@ class Storage final : public Counted {
 
   /// Sets the contents, before any command can use them.
   void initialize(const void* contents);
+
+  /// Gives up the zeros that it would start as, since it may be written other than by a command.
+  void forgo_clearing();
 
   bool is_used_in_place() const noexcept { return role_ == Host::only; }
 
@@ -92,6 +95,7 @@ class Storage final : public Counted {
   }
 
   cuda::Place use_host(Submission& submission, Range range);
+  void clear_device(Submission& submission);
   void update_device(Submission& submission, Range range);
   void update_host(Submission& submission, Range range);
 
@@ -107,7 +111,8 @@ class Storage final : public Counted {
   cuda::Block pinned_;
   cuda::Uses foreign_uses_;  ///< Of a host place that is not ours.
   std::vector<cuda::Block> devices_;
-  RangeMap current_;  ///< No bits means that the bytes were never written.
+  Bits to_clear_ = 0;  ///< The devices whose copies are to be cleared at their first use.
+  RangeMap current_;   ///< No bits means that the bytes were never written.
 };
 
 }  // namespace culvert::runtime

@@ -303,5 +303,17 @@ TEST_F(Spirv, SaysWhyABuildFails) {
               HasSubstr("the operand is no pointer"));
 }
 
+TEST_F(Spirv, RefusesToStoreAPointerAsHalves) {
+  constexpr std::uint32_t kVstoreHalfnRounded = 178;
+  Module module = module_named("from_clang");
+  std::size_t at = 5;
+  while (static_cast<Op>(module.at(at) & spv::OpCodeMask) != Op::OpExtInst ||
+         module[at + 4] != kVstoreHalfnRounded) {
+    at += module[at] >> 16;
+  }
+  module[at + 5] = module[at + 7];
+  EXPECT_THAT(refusal(module), HasSubstr("its first operand is not a number"));
+}
+
 }  // namespace
 }  // namespace culvert::test

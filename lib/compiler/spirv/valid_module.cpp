@@ -111,6 +111,27 @@ void check_environment(Words module) {
   }
 }
 
+/// The validator asks some instructions of OpenCL.std for the width of their first operand before
+/// it checks that it has one, and crashes if not.
+void check_first_operands(Words module) {
+  std::unordered_set<Id> number_types;
+  std::unordered_set<Id> numbers;
+  for (const Words words : binary::spirv_instructions(module)) {
+    const Instruction instruction = Instruction::decode(words);
+    const spv::Op opcode = instruction.opcode;
+    if (opcode == OpExtInst && instruction[1] != OpenCLLIB::Printf &&
+        instruction[1] != OpenCLLIB::Prefetch) {
+      instruction.expect(numbers.contains(instruction[2]),
+                         "its first operand is not a number or a vector of them");
+    }
+    if (opcode == OpTypeInt || opcode == OpTypeFloat ||
+        (opcode == OpTypeVector && number_types.contains(instruction[0]))) {
+      number_types.insert(instruction.result);
+    }
+    if (number_types.contains(instruction.type)) numbers.insert(instruction.result);
+  }
+}
+
 /// An equivalent module without what Clang writes and some releases of the validator refuse: a null
 /// constant as a member's index, an array as printf's format, and a work-group's clock. The reader
 /// checks those two instructions itself.
@@ -154,6 +175,7 @@ void validate(Words module) {
 ValidModule::ValidModule(std::string_view bytes)
     : words_(without_debugging(binary::spirv_words(bytes))) {
   check_environment(words_);
+  check_first_operands(words_);
   validate(words_);
   for (const Words words : binary::spirv_instructions(words_)) {
     instructions_.push_back(Instruction::decode(words));

@@ -22,7 +22,11 @@ Event::Event(Queue& queue, cl_command_type type)
       queued_at_(queue.is_profiling() ? host_time() : 0) {}
 
 Event::~Event() {
-  if (unset_) --context_->unset_events;
+  pass_to_driver();
+}
+
+void Event::pass_to_driver() noexcept {
+  if (std::exchange(unset_, false)) --context_->unset_events;
 }
 
 void Event::abandoned() noexcept {
@@ -131,7 +135,7 @@ void Event::conclude(cuda::Progress progress) {
 }
 
 void Event::end(cl_int status, std::string_view failure) {
-  if (std::exchange(unset_, false)) --context_->unset_events;
+  pass_to_driver();
   const bool was_unresolved = queue_ && !is_resolved();
   if (status < 0) or_log([&] { failure_ = failure; });
   // Whoever sees the command ended must find its failure noted.

@@ -73,6 +73,8 @@ class Event final : public Object<_cl_event> {
   void add_callback(cl_int status, Callback callback, void* user_data);
   /// Returns false if the user event was set before.
   bool set_user_status(cl_int status);
+  /// Says that the driver will now set it, with no more help from the application.
+  void pass_to_driver() noexcept;
   /// For a complete command of a profiling queue.
   Times times();
 

@@ -114,6 +114,7 @@ void Semaphore::add_signal(const Ref<Event>& signal) {
   const Ref<Event> stand_in = std::move(stand_ins_.front());
   stand_ins_.pop_front();
   lock.unlock();
+  stand_in->pass_to_driver();
   insist([&] { follow(signal, stand_in); });
 }
 
@@ -172,8 +173,9 @@ void Semaphore::wait(Queue& queue, const Command& command, std::vector<Ref<Semap
       }
       event = enqueue_with_event(queue, {command.type, waits, command.event}, submit);
     } catch (...) {
-      for (std::size_t index = taken.size(); index-- > 0;)
+      for (std::size_t index = taken.size(); index-- > 0;) {
         semaphores[index]->put_back(taken[index]);
+      }
       throw;
     }
     for (std::size_t index = 0; index < taken.size(); ++index) {

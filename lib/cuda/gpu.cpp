@@ -1,5 +1,7 @@
 #include "lib/cuda/gpu.hpp"
 
+#include <algorithm>
+
 #include "lib/cuda/janitor.hpp"
 #include "lib/support/backoff.hpp"
 #include "lib/support/insist.hpp"
@@ -8,8 +10,14 @@
 namespace culvert::cuda {
 namespace {
 
-constexpr std::uint64_t kCacheLife = 2'000'000'000;
 constexpr std::size_t kMostPutOff = 64;
+
+/// The time before which cached memory must have been released to be freed now.
+std::uint64_t end_of_cache_life() {
+  constexpr std::uint64_t kSecond = 1'000'000'000;
+  const std::uint64_t now = host_time();
+  return now - std::min(settings().memory_cache_seconds, now / kSecond) * kSecond;
+}
 
 }  // namespace
 
@@ -79,7 +87,7 @@ void Gpu::remove_user() noexcept {
 bool Gpu::tidy() noexcept {
   if (!idle()) return true;
   const bool caching = settings().memory_cache && users_ > 0;
-  free_unused_since(caching ? host_time() - kCacheLife : UINT64_MAX);
+  free_unused_since(caching ? end_of_cache_life() : UINT64_MAX);
 
   tidy_planned_ = false;
   const std::lock_guard lock(lists_mutex_);

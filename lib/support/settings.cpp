@@ -27,6 +27,8 @@ constexpr SettingDescription kSettings[] = {
      "Cap the size of one buffer; the device then reports at most four times that much memory."},
     {"CULVERT_MEMORY_CACHE", &Settings::memory_cache, "1",
      "Keep released memory for reuse. With 0, each buffer is one CUDA allocation and one free."},
+    {"CULVERT_MEMORY_CACHE_SECONDS", &Settings::memory_cache_seconds, "2",
+     "How long released memory is kept unused before it returns to CUDA."},
     {"CULVERT_SPIN", &Settings::spin_microseconds, "2000",
      "Microseconds for which a waiting thread polls before it starts to sleep."},
 

@@ -20,6 +20,7 @@ struct Settings {
 
   std::uint64_t max_allocation;
   bool memory_cache;
+  std::uint64_t memory_cache_seconds;
   std::uint64_t spin_microseconds;
 
   bool kernel_cache;

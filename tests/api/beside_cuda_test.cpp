@@ -321,6 +321,17 @@ TEST_F(BesideCuda, ShowsAToolEachAllocationAsItHappensWithTheCachesOff) {
   });
 }
 
+TEST_F(BesideCuda, KeepsReleasedMemoryForAsLongAsItIsAsked) {
+  in_child_process({{"CULVERT_MEMORY_CACHE_SECONDS", "1G"}}, [&] {
+    const AllocationWatcher& watcher = AllocationWatcher::instance();
+    write(make_buffer(4), std::vector<cl_int>{1});
+    const std::size_t held = watcher.live().size();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+    EXPECT_GT(held, 0U);
+    EXPECT_EQ(watcher.live().size(), held);
+  });
+}
+
 TEST_F(BesideCuda, AllocatesNothingForAFrameOnceItIsWarm) {
   in_child_process({}, [] {
     const AllocationWatcher& watcher = AllocationWatcher::instance();

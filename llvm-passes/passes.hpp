@@ -41,6 +41,9 @@ void lower_work_items(llvm::Module& module, binary::Executable& executable);
 /// Computes in 32 bits the ids that the program truncates to 32 bits.
 void narrow_indices(llvm::Module& module);
 
+/// Keeps a sum inside the clamp that follows it, where one instruction does both.
+void keep_clamps_outermost(llvm::Module& module);
+
 /// Turns to_global, to_local and to_private into tests of the address.
 void lower_address_queries(llvm::Module& module);
 

@@ -25,6 +25,7 @@ constexpr Pass kPasses[] = {
     {"culvert-specialize-images", specialize_images},
     {"culvert-lower-work-items", lower_work_items},
     {"culvert-narrow-indices", on_module<narrow_indices>},
+    {"culvert-keep-clamps-outermost", on_module<keep_clamps_outermost>},
     {"culvert-lower-address-queries", on_module<lower_address_queries>},
     {"culvert-lower-printf", lower_printf},
     {"culvert-classify-assembly", on_module<classify_assembly>},

@@ -5,6 +5,7 @@
 
 #include "lib/compiler/back_end.hpp"
 #include "lib/compiler/builtin_library.hpp"
+#include "lib/compiler/early_start.hpp"
 #include "lib/compiler/parts.hpp"
 #include "lib/compiler/unit_options.hpp"
 #include "llvm-passes/passes.hpp"
@@ -100,6 +101,7 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
   passes::specialize_images(module, executable);
   passes::lower_work_items(module, executable);
   passes::narrow_indices(module);
+  passes::keep_clamps_outermost(module);
   passes::lower_address_queries(module);
   passes::lower_printf(module, executable);
   passes::classify_assembly(module);
@@ -116,6 +118,7 @@ std::optional<binary::Executable> lower(llvm::Module& module, const binary::Targ
     finish(back_end, module, options, executable, ir);
   }
   if (has_failed(module)) return std::nullopt;
+  if (back_end.architecture() >= kFirstWithEarlyStarts) allow_early_starts(executable);
   return executable;
 }
 

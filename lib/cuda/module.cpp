@@ -53,8 +53,15 @@ bool uses_dynamic_shared_memory(const binary::Kernel& kernel) {
 void Function::launch(Stream& stream, const Shape& grid, const Shape& block,
                       std::uint32_t shared_bytes, std::span<std::byte> parameters) const {
   PackedParameters packed(parameters);
-  driver().cuLaunchKernel(handle_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                          shared_bytes, stream.handle(), nullptr, packed.extra());
+  if (!starts_early_) {
+    return driver().cuLaunchKernel(handle_, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                   shared_bytes, stream.handle(), nullptr, packed.extra());
+  }
+  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig configuration{grid[0],  grid[1],      grid[2],         block[0], block[1],
+                                     block[2], shared_bytes, stream.handle(), &early,   1};
+  driver().cuLaunchKernelEx(&configuration, handle_, nullptr, packed.extra());
 }
 
 std::uint32_t Function::occupancy_percent(const Device& device, std::uint32_t block_threads,
@@ -128,6 +135,7 @@ Function Module::function(const binary::Kernel& kernel) const {
   function.registers_ = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
   function.static_shared_bytes_ = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   function.stack_bytes_ = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) + kernel.stack_bytes;
+  function.starts_early_ = kernel.starts_early && driver().cuLaunchKernelEx.present();
 
   // Opting in costs a launch nothing, so it is done once here and never on the way to one.
   const std::uint32_t most_shared = gpu_.device().max_shared_bytes;

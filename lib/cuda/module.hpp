@@ -59,6 +59,7 @@ class Function {
   std::uint32_t registers_ = 0;
   std::uint32_t static_shared_bytes_ = 0;
   std::uint32_t stack_bytes_ = 0;
+  bool starts_early_ = false;
 };
 
 /// One launch, kept for later.

@@ -63,6 +63,7 @@
   X(cuCtxEnablePeerAccess, 4000, "") \
   X(cuMemPrefetchAsync, 8000, "") \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, "") \
+  X(cuLaunchKernelEx, 11060, "") \
   X(cuCtxGetStreamPriorityRange, 5050, "") \
   \
   PART(recursion) \

@@ -1,6 +1,7 @@
 // Kernel objects: their arguments, copies and queries.
 
 #include "tests/support/fixture.hpp"
+#include "tests/support/waiting.hpp"
 
 namespace culvert::test {
 namespace {
@@ -228,6 +229,28 @@ TEST_F(Kernels, KeepAPreferredLocalMemorySize) {
   EXPECT_EQ(info<cl_uint>(EXTENSION(clGetKernelAttributeNV), blur, device(),
                           CL_KERNEL_PREFERRED_LOCAL_MEMORY_SIZE_NV),
             bytes);
+}
+
+TEST_F(Kernels, EachOfAChainSeesAllThatTheLastOneWrote) {
+  const cl_uint items = is_simulated() ? 256 : 1 << 16;
+  const cl_uint launches = is_simulated() ? 10 : 5000;
+  const Kernel kernel = build_kernel(R"(
+    kernel void k(global const uint* in, global uint* out) {
+      out[get_global_id(0)] = in[get_global_size(0) - 1 - get_global_id(0)] + 1;
+    })");
+  const std::vector<cl_uint> zeros(items);
+  const Memory buffers[] = {buffer_of(zeros), buffer_of(zeros)};
+  // Held at first, so that the launches then follow each other as closely as they can.
+  Gate gate(context());
+  gate.close(queue());
+  for (cl_uint turn = 0; turn < launches; ++turn) {
+    set_arguments(kernel, buffers[turn % 2], buffers[1 - turn % 2]);
+    const std::size_t size = items;
+    ASSERT_OK(
+        clEnqueueNDRangeKernel(queue(), kernel, 1, nullptr, &size, nullptr, 0, nullptr, nullptr));
+  }
+  gate.open();
+  EXPECT_THAT(read<cl_uint>(buffers[0]), testing::Each(launches));
 }
 
 }  // namespace

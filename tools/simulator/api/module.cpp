@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <span>
 
 #include "tools/simulator/core/launch.hpp"
 #include "tools/simulator/core/stream.hpp"
@@ -80,6 +81,15 @@ void load(CUmodule& handle, const void* image, const LoadOptions& options) {
 
 std::string_view checked_name(const char* name) {
   return &argument(name);
+}
+
+void launch(CUstream handle, const CUDA_KERNEL_NODE_PARAMS& description) {
+  const Context& context = current_context();
+  const auto stream = Stream::resolve(handle);
+  auto work = std::make_shared<KernelLaunch>(description);
+  require(stream->context == &context && &work->context() == &context, CUDA_ERROR_INVALID_HANDLE,
+          "the function or the stream is not the current context's");
+  stream->submit(std::move(work));
 }
 
 }  // namespace
@@ -164,16 +174,25 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction hand
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z,
-                        unsigned dynamic_shared_bytes, CUstream handle, void** parameters,
+                        unsigned dynamic_shared_bytes, CUstream stream, void** parameters,
                         void** extra) {
   return call([&] {
-    const Context& context = current_context();
-    const auto stream = Stream::resolve(handle);
-    auto launch = std::make_shared<KernelLaunch>(
-        CUDA_KERNEL_NODE_PARAMS{function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                                dynamic_shared_bytes, parameters, extra});
-    require(stream->context == &context && &launch->context() == &context,
-            CUDA_ERROR_INVALID_HANDLE, "the function or the stream is not the current context's");
-    stream->submit(std::move(launch));
+    launch(stream, {function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                    dynamic_shared_bytes, parameters, extra});
+  });
+}
+
+/// A kernel that may start early need not, so here it waits like any other.
+CUresult cuLaunchKernelEx(const CUlaunchConfig* configuration, CUfunction function,
+                          void** parameters, void** extra) {
+  return call([&] {
+    const CUlaunchConfig& given = argument(configuration);
+    for (const CUlaunchAttribute& attribute : std::span(given.attrs, given.numAttrs)) {
+      require(attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+              CUDA_ERROR_NOT_SUPPORTED, "the attribute is not simulated");
+    }
+    launch(given.hStream,
+           {function, given.gridDimX, given.gridDimY, given.gridDimZ, given.blockDimX,
+            given.blockDimY, given.blockDimZ, given.sharedMemBytes, parameters, extra});
   });
 }

@@ -183,6 +183,11 @@ void decode_restore_stack(Decoder& decoder) {
   decoder.emit(restore_stack, {}, {decoder.source(0, decoder.take_type())});
 }
 
+/// The kernel before this one has always ended.
+void decode_grid_dependency(Decoder& decoder) {
+  decoder.take_one({"wait", "launch_dependents"});
+}
+
 constexpr Instruction kInstructions[] = {
     {"bra", decode_branch},
     {"brx", decode_indexed_branch},
@@ -192,6 +197,7 @@ constexpr Instruction kInstructions[] = {
     {"trap", decode_trap},
     {"brkpt", decode_trap},
     {"nanosleep", decode_sleep},
+    {"griddepcontrol", decode_grid_dependency},
     {"alloca", decode_allocate},
     {"stacksave", decode_save_stack},
     {"stackrestore", decode_restore_stack},

@@ -24,7 +24,7 @@ kernel void picture(read_only image1d_t in, global int4* out) {
 }
 
 __attribute__((noinline)) int fetch(global const int* in) {
-  return *in;
+  return in[*in];
 }
 
 // CHECK-LABEL: .entry calling(

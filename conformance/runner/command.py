@@ -89,7 +89,10 @@ def built_suites(options: argparse.Namespace) -> list[Suite]:
         raise ValueError(f"{options.cts} holds no built conformance suite")
     if missing := {suite.binary.name for suite in suites if suite not in built}:
         print(f"Not built: {', '.join(sorted(missing))}", file=sys.stderr)
-    return built
+    # Such as the OpenGL suite on a machine without its libraries.
+    if broken := {suite.binary.name for suite in built if not suite.can_start()}:
+        print(f"Cannot start: {', '.join(sorted(broken))}", file=sys.stderr)
+    return [suite for suite in built if suite.binary.name not in broken]
 
 
 def select_tests(suites: list[Suite], options: argparse.Namespace) -> tuple[list[Test], list[Test]]:

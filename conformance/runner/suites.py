@@ -13,6 +13,7 @@ from typing import Any
 
 INTEGERS = ["uchar", "char", "ushort", "short", "uint", "int", "ulong", "long"]
 TYPES = [*INTEGERS, "half", "float", "double"]
+LINKER_FAILURE = 127
 ROUNDINGS = ["", "_rte", "_rtp", "_rtn", "_rtz"]
 
 
@@ -39,6 +40,16 @@ class Suite:
         if self.protocol == "conversions":
             names = [conversion for name in names for conversion in conversions_to(name)]
         return [str(self.binary), *self.arguments, *([] if full else self.reduced), *names]
+
+    def can_start(self) -> bool:
+        """False if the dynamic linker refuses the binary."""
+        try:
+            self.list_tests()
+        except subprocess.CalledProcessError as error:
+            if error.returncode != LINKER_FAILURE:
+                raise
+            return False
+        return True
 
     def list_tests(self) -> list["Test"]:
         names = TYPES if self.protocol == "conversions" else listed_names(self.binary)

@@ -55,6 +55,13 @@ class RunnerTest(unittest.TestCase):
         self.assertEqual(self.calls(), ["u v w x y z", "u v w x", "u v w", "u v"])
         self.assertRegex((self.folder / "log").read_text(), r"fake/y: fail\n.*41 is not 42")
 
+    def test_goes_on_without_a_suite_that_lacks_a_library(self) -> None:
+        (self.folder / "broken").write_text("#!/bin/sh\nexit 127\n")
+        (self.folder / "broken").chmod(0o755)
+        run = self.run_suite({"a": ""}, table='[other]\nbinary = "broken"')
+        self.assertIn("Cannot start: broken", run.stderr)
+        self.assertEqual(self.verdicts(), {"a": "pass"})
+
     def test_a_hang_is_a_time_out(self) -> None:
         self.run_suite({"a": "hang", "b": ""}, "--time-limit", "3")
         self.assertEqual(self.verdicts(), {"a": "timeout", "b": "pass"})

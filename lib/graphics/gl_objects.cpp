@@ -116,6 +116,12 @@ void check_level(const GlFunctions& gl, GlImage& image, GLenum target) {
   if (image.target != GL_TEXTURE_BUFFER && image.target != GL_TEXTURE_RECTANGLE) {
     gl.glGetTexParameteriv(image.target, GL_TEXTURE_BASE_LEVEL, &image.base_level);
     gl.glGetTexParameteriv(image.target, GL_TEXTURE_MAX_LEVEL, &last);
+    // The driver may give a texture of glTexImage* room for levels that it does not have.
+    GLint levels = 0;
+    GLint immutable = GL_FALSE;
+    gl.glGetTexParameteriv(image.target, GL_TEXTURE_IMMUTABLE_LEVELS, &levels);
+    gl.glGetTexParameteriv(image.target, GL_TEXTURE_IMMUTABLE_FORMAT, &immutable);
+    image.single_level = immutable && levels == 1;
     const auto side = [&](GLenum name, bool shrinks) {
       return shrinks ? level_parameter(gl, target, image.base_level, name) : 1;
     };

@@ -19,6 +19,7 @@ struct GlImage {
   int level = 0;
   int face = 0;
   int base_level = 0;
+  bool single_level = true;  ///< Whether its storage is sure to have no other level.
   cl_mem_object_type type = CL_MEM_OBJECT_IMAGE2D;
   cl_image_format format{};
   std::array<std::size_t, 3> size{1, 1, 1};  ///< Layers lie along the third axis.

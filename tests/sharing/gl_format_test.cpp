@@ -41,6 +41,8 @@ struct Kind {
   const char* options;
   GLint level = 0;
   GLint base_level = 0;
+  GLint smaller_levels = 0;  ///< Beyond the one that is shared.
+  bool is_mutable = false;
 };
 
 void PrintTo(const Kind& kind, std::ostream* out) {  // NOLINT(readability-identifier-naming)
@@ -64,7 +66,7 @@ class Picture {
         snorm_bits_(snorm_bits(family)),
         face_(kind.target == kFace ? kFace - GL_TEXTURE_CUBE_MAP_POSITIVE_X : 0) {
     const auto [width, height, depth] = kind.size;
-    const GLsizei levels = kind.level + 1;
+    const GLsizei levels = kind.level + 1 + kind.smaller_levels;
     GLenum target = kind.target == kFace ? GL_TEXTURE_CUBE_MAP : kind.target;
     if (target == GL_RENDERBUFFER) {
       // A renderbuffer is filled and read through a texture.
@@ -73,7 +75,10 @@ class Picture {
       target = GL_TEXTURE_2D;
     }
     glCreateTextures(target, 1, &texture_);
-    if (target == GL_TEXTURE_1D) {
+    if (kind.is_mutable) {
+      glBindTexture(target, texture_);
+      glTexImage3D(target, 0, format, width, height, depth, 0, layout_, transfer_, nullptr);
+    } else if (target == GL_TEXTURE_1D) {
       glTextureStorage1D(texture_, levels, format, width << kind.level);
     } else if (depth == 1) {
       glTextureStorage2D(texture_, levels, format, width << kind.level, height << kind.level);
@@ -272,6 +277,12 @@ INSTANTIATE_TEST_SUITE_P(
         Kind{"Level", GL_TEXTURE_2D, {9, 5, 1}, kPlane, 2},
         Kind{"LevelOfLayers", GL_TEXTURE_2D_ARRAY, {9, 5, 3}, kLayers, 1},
         Kind{"LevelOfVolume", GL_TEXTURE_3D, {9, 5, 3}, kVolume, 1},
+        Kind{"FirstLevelOfPlane", GL_TEXTURE_2D, {40, 36, 1}, kPlane, 0, 0, 2},
+        Kind{"FirstLevelOfLayers", GL_TEXTURE_2D_ARRAY, {20, 18, 3}, kLayers, 0, 0, 2},
+        Kind{"FirstLevelOfVolume", GL_TEXTURE_3D, {9, 18, 5}, kVolume, 0, 0, 2},
+        Kind{"LevelOfFace", kFace, {9, 9, 1}, kPlane, 1, 0, 1},
+        Kind{"MutableLayers", GL_TEXTURE_2D_ARRAY, {9, 5, 3}, kLayers, 0, 0, 0, true},
+        Kind{"MutableVolume", GL_TEXTURE_3D, {9, 5, 3}, kVolume, 0, 0, 0, true},
         Kind{"LevelAboveBase", GL_TEXTURE_2D, {9, 5, 1}, kPlane, 2, 1}),
     testing::PrintToStringParamName());
 

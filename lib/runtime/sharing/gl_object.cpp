@@ -33,6 +33,12 @@ bool with_context(GlSharing& sharing, cuda::Gpu& gpu, const graphics::ShareGroup
   return false;
 }
 
+/// Kernels take every image to have rows, and CUDA does not say which level it counts from. It also
+/// takes the layers of a level to follow each other, though other levels lie between them.
+bool may_share_in_place(const GlImage& image, const ImageType& type) {
+  return type.dimensions > 1 && image.base_level == 0 && (!type.layered || image.single_level);
+}
+
 ImageShape checked_shape(const GlImage& image, const ImageFormat& format, const cuda::Gpu& gpu) {
   const ImageType& type = *ImageType::find(image.type);
   const Coordinates largest = type.largest(gpu.device());
@@ -169,8 +175,7 @@ void GlObject::register_image(const GlFunctions& gl, const ImageFormat& format,
         cuda::GlResource::of_image(gpu(), image.name, image.target, part,
                                    shape.in_array(format.in_buffer()), format.in_array());
   };
-  // Kernels take every image to have rows, and CUDA does not say which level it counts from.
-  if (shape.type.dimensions > 1 && own.image.base_level == 0) attempt(own.image);
+  if (may_share_in_place(own.image, shape.type)) attempt(own.image);
   if (!own.resource) {
     attempt(own.stand_in.emplace(graphics::create_stand_in(gl, own.image)));
     log_line(fmt::format("OpenGL object {}, a {} in {}, will be copied at each acquire and release",

@@ -90,6 +90,9 @@ void keep_indices_whole(llvm::Module& module);
 /// Starts the few local loads of a loop that only reads at the top of its body.
 void hoist_local_loads(llvm::Module& module);
 
+/// Marks the loads from restricted buffers that a kernel never writes.
+void mark_read_only_loads(llvm::Module& module);
+
 /// Copies and fills large blocks of memory in wide pieces.
 void expand_block_copies(llvm::Module& module);
 

@@ -60,6 +60,7 @@ void finish(BackEnd& back_end, llvm::Module& module, const UnitOptions& options,
   passes::rejoin_multiply_adds(module);
   passes::keep_indices_whole(module);
   passes::hoist_local_loads(module);
+  passes::mark_read_only_loads(module);
   passes::expand_block_copies(module);
   passes::pad_variables(module);
   passes::place_constants(module);

@@ -87,6 +87,11 @@ class Pixels {
   }
 
   void read(std::byte* to) const {
+    GLint levels = 1;
+    if (image_.target == GL_TEXTURE_2D_ARRAY) {
+      GL(glGetTextureParameteriv)(texture_, GL_TEXTURE_IMMUTABLE_LEVELS, &levels);
+    }
+    if (levels != 1) misuse("a GPU misplaces the layers of a texture that has several levels");
     if (image_.target == GL_RENDERBUFFER) copy(texture_, GL_TEXTURE_2D, image_.name, image_.target);
     const GLint alignment = state(GL_PACK_ALIGNMENT);
     GL(glPixelStorei)(GL_PACK_ALIGNMENT, 1);

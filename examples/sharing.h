@@ -80,14 +80,14 @@ static inline double microseconds(void) {
   return 1e6 * (double)now.tv_sec + 1e-3 * (double)now.tv_nsec;
 }
 
-/// Plays as many rounds as the command line says, after a tenth as many that fill every cache.
+/// Plays as many rounds as the command line says, after enough to fill the drivers' caches.
 static inline void play(int argc, char** argv, void (*round)(void* state, int number),
                         void* state) {
-  enum { kLooks = 4, kAllowedKibibytes = 1024 };
+  enum { kWarmUp = 1000, kLooks = 4, kAllowedKibibytes = 1024 };
   const int rounds = argc > 1 ? atoi(argv[1]) : 10000;
   require(argc <= 2 && rounds >= kLooks, "The only argument is the number of rounds, 4 or more");
   int number = 0;
-  while (number <= rounds / 10) round(state, number++);
+  while (number < kWarmUp) round(state, number++);
 
   const Footprint before = footprint();
   Footprint after = before;

@@ -287,7 +287,12 @@ void describe_limits(const Device& device, cl_device_info name, const Info& info
       return info.value<cl_ulong>(Device::kConstantBufferBytes);
     case CL_DEVICE_MAX_CONSTANT_ARGS: return info.value<cl_uint>(64);
     case CL_DEVICE_LOCAL_MEM_TYPE: return info.value<cl_device_local_mem_type>(CL_LOCAL);
-    case CL_DEVICE_LOCAL_MEM_SIZE: return info.value<cl_ulong>(hardware.max_shared_bytes);
+    case CL_DEVICE_LOCAL_MEM_SIZE:
+      // A program that fills what is reported was tuned for NVIDIA's figure, at which several
+      // groups share a multiprocessor. A kernel may use more either way.
+      return info.value<cl_ulong>(
+          passes_for_nvidia() ? hardware.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)
+                              : hardware.max_shared_bytes);
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT:
       return info.value<cl_bool>(hardware.attribute(CU_DEVICE_ATTRIBUTE_ECC_ENABLED));
     case CL_DEVICE_HOST_UNIFIED_MEMORY:

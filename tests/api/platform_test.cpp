@@ -48,6 +48,20 @@ TEST_F(Platform, SaysWhoseItIsUnlessAskedToPassForNvidias) {
   });
 }
 
+TEST_F(Platform, ReportsNvidiasLocalMemoryWhenPassingForItButAllowsMore) {
+  in_child_process({{"CULVERT_IDENTITY", "nvidia"}}, [&] {
+    EXPECT_EQ(device_info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE), 48 << 10);
+    const Memory out = buffer_of(std::vector<cl_int>(1));
+    const Kernel kernel = build_kernel(R"(
+      kernel void k(global int* out, volatile local int* room) {
+        room[16000] = 7;
+        *out = room[16000];
+      })");
+    run(kernel, 1, out, Local{64 << 10});
+    EXPECT_THAT(read<cl_int>(out), testing::ElementsAre(7));
+  });
+}
+
 TEST_F(Platform, RefusesAnUnknownQueryAndTooLittleRoom) {
   char text[2];
   EXPECT_CL(clGetPlatformInfo(platform(), 0, 0, nullptr, nullptr), CL_INVALID_VALUE);

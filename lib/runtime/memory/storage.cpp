@@ -15,11 +15,10 @@ namespace {
 
 using Kind = cuda::Place::Kind;
 
-/// The spec leaves a new buffer undefined, but NVIDIA's tend to be fresh pages, and programs rely
-/// on those zeros. Counters and flags are cheap to clear; a large buffer costs a pass over memory.
-bool starts_as_zeros(std::size_t size) {
-  constexpr std::size_t kLargestAlwaysCleared = 4096;
-  return size <= kLargestAlwaysCleared || settings().identity == "nvidia";
+/// The spec leaves a new buffer undefined, but NVIDIA's tend to be fresh pages, and some programs
+/// rely on those zeros. Clearing costs a pass over the buffer, so it has to be asked for.
+bool starts_as_zeros() {
+  return settings().identity == "nvidia";
 }
 
 }  // namespace
@@ -28,7 +27,7 @@ Storage::Storage(Context& context, std::size_t size)
     : context_(context),
       size_(size),
       devices_(context.devices().size()),
-      to_clear_(starts_as_zeros(size) ? ~kHostBit : 0),
+      to_clear_(starts_as_zeros() ? ~kHostBit : 0),
       current_(size, 0) {}
 
 Storage::Storage(Context& context, std::size_t size, const cuda::Place& host, Host role)

@@ -23,7 +23,7 @@ enum class Access : std::uint8_t {
 /// Thread-safe.
 class Storage final : public Counted {
  public:
-  /// Only on the devices. It starts as zeros if it is small, or if Culvert passes for NVIDIA's.
+  /// Only on the devices. It starts as zeros if Culvert passes for NVIDIA's driver.
   Storage(Context& context, std::size_t size);
 
   enum class Host : std::uint8_t {

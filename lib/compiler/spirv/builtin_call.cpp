@@ -1,5 +1,7 @@
 #include "lib/compiler/spirv/builtin_call.hpp"
 
+#include <llvm/IR/Module.h>
+
 #include "lib/compiler/spirv/instruction.hpp"
 #include "lib/support/error.hpp"
 

@@ -85,6 +85,36 @@ std::string replace_instruction(StringRef operands, std::string_view replacement
                             second.trim().str());
 }
 
+/// If a permutation has zero for an operand and its result is masked later, the assembler moves it
+/// down to the mask, even past a change of its other operand. LLVM reads every lane of a char4 that
+/// way. So the one register is given twice, and the bytes that were to be zero are cleared.
+std::string permute_without_zero(StringRef line, StringRef opcode) {
+  llvm::SmallVector<StringRef, 4> operands;
+  for (const StringRef operand : llvm::split(line.split(opcode).second.split(';').first, ',')) {
+    operands.push_back(operand.trim());
+  }
+  const bool first_is_zero = operands[1] == "0";
+  unsigned selector = 0;
+  if (first_is_zero == (operands[2] == "0") || operands[3].rtrim('U').getAsInteger(0, selector)) {
+    return line.str();
+  }
+  std::uint32_t kept = 0;
+  for (unsigned byte = 0; byte < 4; ++byte) {
+    const bool from_second = (selector >> 4 * byte & 4) != 0;
+    if (from_second == first_is_zero) kept |= 0xffU << 8 * byte;
+  }
+  const std::string to = operands[0].str();
+  const std::string from = operands[first_is_zero ? 2 : 1].str();
+  // This is still one machine instruction.
+  if (kept == 0xff && (selector & 8) == 0) {
+    return fmt::format("\tbfe.u32 {}, {}, {}, 8;", to, from, 8 * (selector & 3));
+  }
+  const std::string permutation =
+      fmt::format("\tprmt.b32 {0}, {1}, {1}, {2:#x};", to, from, selector);
+  if (kept == UINT32_MAX) return permutation;
+  return fmt::format("{0}\n\tand.b32 {1}, {1}, {2:#x};", permutation, to, kept);
+}
+
 /// LLVM flushes halves whenever it flushes floats. -cl-denorms-are-zero does not cover them.
 std::string keep_half_denormals(StringRef line) {
   const auto [before, after] = line.split(".ftz");
@@ -104,6 +134,7 @@ std::string escape_quotes_in_path(std::string line) {
 std::string repair_line(StringRef line, const Registers& floating) {
   const StringRef opcode = line.ltrim().take_until(llvm::isSpace);
   if (opcode.starts_with("st.")) return guard_truncating_store(line, opcode, floating);
+  if (opcode == "prmt.b32") return permute_without_zero(line, opcode);
   for (const auto& [faulty, replacement] : kReplacements) {
     if (opcode == faulty) return replace_instruction(line.split(opcode).second, replacement);
   }

@@ -36,5 +36,35 @@ TEST_F(Assembler, AddsAConstantToEachOfTwoShorts) {
   EXPECT_THAT(read<cl_int>(out), ElementsAre(6, 8, 0, 0xffe0));
 }
 
+TEST_F(Assembler, ReadsALaneOfAVectorThatIsThenReplaced) {
+  const Kernel kernel = build_kernel(R"(
+    kernel void k(global int* out, global const char4* in, int count) {
+      const char4 lanes = in[0];
+      const char4 next = any(lanes > (char4)77) ? lanes : lanes + (char4)19;
+      const long first = next.x;
+      if (count != 0) atomic_add(&out[2], count);
+      out[0] = first * count >> 1;
+      out[1] = (ushort)lanes.y;
+    })");
+  const Memory out = buffer_of<cl_int>({0, 0, 0});
+  const Memory in = buffer_of<cl_char>({1, -56, 3, 4});
+  run(kernel, 1, out, in, cl_int{2});
+  EXPECT_THAT(read<cl_int>(out), ElementsAre(20, 0xffc8, 2));
+}
+
+TEST_F(Assembler, GetsBytesOfZeroRightInAnyPlace) {
+  const Kernel kernel = build_kernel(R"(
+    kernel void k(global uchar4* out, global const uchar4* in) {
+      const uchar4 lanes = in[0];
+      out[0] = (uchar4)(lanes.z, 0, lanes.x, 0);
+      out[1] = (uchar4)(0, lanes.w, 0, lanes.y);
+      out[2] = lanes.wzyx;
+    })");
+  const Memory out = make_buffer(12);
+  const Memory in = buffer_of<cl_uchar>({1, 200, 3, 4});
+  run(kernel, 1, out, in);
+  EXPECT_THAT(read<cl_uchar>(out), ElementsAre(3, 0, 1, 0, 0, 4, 0, 200, 4, 3, 200, 1));
+}
+
 }  // namespace
 }  // namespace culvert::test

@@ -1,4 +1,4 @@
-// The 16-bit instructions that NVIDIA's assembler gets wrong are never emitted.
+// The 8-bit and 16-bit instructions that NVIDIA's assembler gets wrong are never emitted.
 // RUN: culvert compile %s --arch sm_90 | FileCheck %s --implicit-check-not=add.s16x2 \
 // RUN:   --implicit-check-not=neg.s16 --implicit-check-not=abs.s16 --implicit-check-not=sub.s16
 
@@ -16,4 +16,12 @@ kernel void scalars(global int* out, short a, short b) {
 // CHECK: prmt.b32 {{.*}}, %low, %high, 0x7610;
 kernel void pairs(global short2* x) {
   x[0] += x[1];
+}
+
+// CHECK-LABEL: .entry lanes(
+// CHECK-DAG: bfe.u32 {{.*}}, 8, 8;
+// CHECK-DAG: prmt.b32 {{%r[0-9]+}}, [[WORD:%r[0-9]+]], [[WORD]], 0xaaa2;
+kernel void lanes(global int4* out, global uchar4* in, global char4* signed_in) {
+  const int4 lanes = convert_int4(in[0]) * convert_int4(signed_in[0]);
+  out[0] = lanes;
 }

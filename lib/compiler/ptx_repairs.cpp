@@ -109,8 +109,7 @@ std::string permute_without_zero(StringRef line, StringRef opcode) {
   if (kept == 0xff && (selector & 8) == 0) {
     return fmt::format("\tbfe.u32 {}, {}, {}, 8;", to, from, 8 * (selector & 3));
   }
-  const std::string permutation =
-      fmt::format("\tprmt.b32 {0}, {1}, {1}, {2:#x};", to, from, selector);
+  std::string permutation = fmt::format("\tprmt.b32 {0}, {1}, {1}, {2:#x};", to, from, selector);
   if (kept == UINT32_MAX) return permutation;
   return fmt::format("{0}\n\tand.b32 {1}, {1}, {2:#x};", permutation, to, kept);
 }

@@ -11,6 +11,27 @@
 #include "lib/support/log.hpp"
 
 namespace culvert::graphics {
+namespace {
+
+/// Has `hand_over` give `work` to another thread, waits for it, and throws what it threw. The
+/// exception does not go through the future, whose release of it ThreadSanitizer cannot follow.
+template <typename HandOver>
+void run_elsewhere(const std::function<void()>& work, const HandOver& hand_over) {
+  std::exception_ptr failure;
+  std::packaged_task<void()> task([&] {
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  });
+  const std::future<void> done = task.get_future();
+  hand_over(std::move(task));
+  done.wait();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
 
 /// Runs tasks for as long as it has a context. Only they may change its public members.
 class ShareGroup::Thread {
@@ -28,15 +49,12 @@ class ShareGroup::Thread {
   void run(const std::function<void()>& work) {
     // Ending an event here may drop the last reference to something that needs this thread.
     if (serving_ == this) return work();
-    std::packaged_task<void()> task(work);
-    std::future<void> done = task.get_future();
-    {
+    run_elsewhere(work, [&](std::packaged_task<void()> task) {
       const std::lock_guard lock(mutex_);
       if (ended_) return;
       tasks_.push_back(std::move(task));
       wake_.notify_one();
-    }
-    done.get();
+    });
   }
 
   struct Fence {
@@ -88,19 +106,20 @@ ShareGroup::ShareGroup(const GlHandles& application)
       if (thread->context) thread->context->disconnect();
     });
   });
-  const auto begin = std::make_shared<std::packaged_task<void()>>([&] {
+  const auto begin = [&] {
     const bool egl = application.system == GlHandles::System::egl;
     std::unique_ptr<GlContext> context = (egl ? share_with_egl : share_with_glx)(application);
     context->watch_display(on_display_close_);
     thread_->gl.emplace(GlFunctions{*context});
     thread_->context = std::move(context);
+  };
+  run_elsewhere(begin, [&](std::packaged_task<void()> task) {
+    const auto first = std::make_shared<std::packaged_task<void()>>(std::move(task));
+    start_thread("culvert-opengl", [first, thread = thread_] {
+      (*first)();
+      thread->serve();
+    });
   });
-  std::future<void> begun = begin->get_future();
-  start_thread("culvert-opengl", [begin, thread = thread_] {
-    (*begin)();
-    thread->serve();
-  });
-  begun.get();
 }
 
 ShareGroup::~ShareGroup() {

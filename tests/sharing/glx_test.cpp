@@ -78,7 +78,8 @@ TEST_F(WithGlx, RefusesAWrongContextWithoutEndingTheProcess) {
 }
 
 TEST_F(WithGlx, TheDisplayMayBeClosedFirst) {
-  in_child_process({}, [&] {
+  // Closing it unloads libraries of OpenGL's, and what they had allocated then looks leaked.
+  in_child_process({{"ASAN_OPTIONS", "detect_leaks=0"}}, [&] {
     GLuint name = 0;
     const Memory buffer = share_buffer(name);
     close_display();

@@ -1,5 +1,6 @@
 #include "lib/graphics/share_group.hpp"
 
+#include <cstdint>
 #include <deque>
 #include <future>
 #include <optional>
@@ -31,6 +32,13 @@ void run_elsewhere(const std::function<void()>& work, const HandOver& hand_over)
   if (failure) std::rethrow_exception(failure);
 }
 
+/// Its threads are reused and never end. One that ends runs the OpenGL driver's destructors, which
+/// would race with the driver's exit handlers when a program releases its context and exits.
+Executor& threads() {
+  static Executor& instance = *new Executor("culvert-opengl", SIZE_MAX);
+  return instance;
+}
+
 }  // namespace
 
 /// Runs tasks for as long as it has a context. Only they may change its public members.
@@ -44,6 +52,7 @@ class ShareGroup::Thread {
     const std::lock_guard lock(mutex_);
     ended_ = true;
     for (std::packaged_task<void()>& late : tasks_) late();
+    serving_ = nullptr;
   }
 
   void run(const std::function<void()>& work) {
@@ -115,7 +124,8 @@ ShareGroup::ShareGroup(const GlHandles& application)
   };
   run_elsewhere(begin, [&](std::packaged_task<void()> task) {
     const auto first = std::make_shared<std::packaged_task<void()>>(std::move(task));
-    start_thread("culvert-opengl", [first, thread = thread_] {
+    threads().prepare();
+    threads().post([first, thread = thread_] {
       (*first)();
       thread->serve();
     });

@@ -26,13 +26,12 @@ unsigned bits_of_register(StringRef name) {
   return kind == "%rd" ? 64 : 0;
 }
 
-/// Every register that meets a floating-point instruction or literal, in any function. Guarding too
-/// many does no harm.
-Registers floating_registers(StringRef ptx) {
-  static constexpr StringRef kSigns[] = {".f16", ".bf16", ".f32", ".f64", " 0f", " 0d"};
+/// Every register on a line that holds one of `signs`, in any function. Guarding too many does no
+/// harm.
+Registers registers_near(StringRef ptx, llvm::ArrayRef<StringRef> signs) {
   Registers found;
   for (const StringRef line : llvm::split(ptx, '\n')) {
-    if (llvm::any_of(kSigns, [&](StringRef sign) { return line.contains(sign); })) {
+    if (llvm::any_of(signs, [&](StringRef sign) { return line.contains(sign); })) {
       found.insert_range(registers_in(line));
     }
   }
@@ -85,6 +84,17 @@ std::string replace_instruction(StringRef operands, std::string_view replacement
                             second.trim().str());
 }
 
+/// From Hopper on, the assembler fuses a 16-bit minimum or maximum with a test of which operand it
+/// gave, and then lets the unused halves of the registers have a say. In 32 bits it does not.
+std::string widen_extreme(StringRef line, StringRef opcode) {
+  const std::string replacement = fmt::format(
+      "{{{{ .reg .b16 %half; .reg .b32 %first, %second; mov.b16 %half, {{1}}; "
+      "cvt.{1}32.{1}16 %first, %half; mov.b16 %half, {{2}}; cvt.{1}32.{1}16 %second, %half; "
+      "{0}.{1}32 %first, %first, %second; cvt.u16.u32 {{0}}, %first; }}}}",
+      opcode.take_front(3).str(), opcode[4]);
+  return replace_instruction(line.split(opcode).second, replacement);
+}
+
 /// If a permutation has zero for an operand and its result is masked later, the assembler moves it
 /// down to the mask, even past a change of its other operand. LLVM reads every lane of a char4 that
 /// way. So the one register is given twice, and the bytes that were to be zero are cleared.
@@ -130,9 +140,13 @@ std::string escape_quotes_in_path(std::string line) {
   return line;
 }
 
-std::string repair_line(StringRef line, const Registers& floating) {
+std::string repair_line(StringRef line, const Registers& floating, const Registers& compared) {
   const StringRef opcode = line.ltrim().take_until(llvm::isSpace);
   if (opcode.starts_with("st.")) return guard_truncating_store(line, opcode, floating);
+  if (llvm::is_contained({"min.s16", "min.u16", "max.s16", "max.u16"}, opcode) &&
+      compared.contains(registers_in(line).front())) {
+    return widen_extreme(line, opcode);
+  }
   if (opcode == "prmt.b32") return permute_without_zero(line, opcode);
   for (const auto& [faulty, replacement] : kReplacements) {
     if (opcode == faulty) return replace_instruction(line.split(opcode).second, replacement);
@@ -144,7 +158,8 @@ std::string repair_line(StringRef line, const Registers& floating) {
 }  // namespace
 
 std::string repair_ptx(std::string_view ptx) {
-  const Registers floating = floating_registers(ptx);
+  const Registers floating = registers_near(ptx, {".f16", ".bf16", ".f32", ".f64", " 0f", " 0d"});
+  const Registers compared = registers_near(ptx, {"setp."});
   std::string result;
   result.reserve(ptx.size());
   llvm::ListSeparator newline("\n");
@@ -153,7 +168,7 @@ std::string repair_ptx(std::string_view ptx) {
     if (line.ends_with("// begin inline asm")) handwritten = true;
     if (line.ends_with("// end inline asm")) handwritten = false;
     result += StringRef(newline);
-    result += handwritten ? line.str() : repair_line(line, floating);
+    result += handwritten ? line.str() : repair_line(line, floating, compared);
   }
   return result;
 }

@@ -52,6 +52,19 @@ TEST_F(Assembler, ReadsALaneOfAVectorThatIsThenReplaced) {
   EXPECT_THAT(read<cl_int>(out), ElementsAre(20, 0xffc8, 2));
 }
 
+TEST_F(Assembler, ComparesAMaximumOfShortsWithItsOperand) {
+  const Kernel kernel = build_kernel(R"(
+    kernel void k(global ushort2* x) {
+      const ushort2 rest = sub_sat(x[get_global_id(0)], (ushort2)2);
+      x[get_global_id(0)] = rest == (ushort2)0 ? (ushort2)5 : (ushort2)7;
+      const ushort2 larger = max(x[get_global_id(0) + 4], (ushort2)2);
+      x[get_global_id(0) + 4] = larger == (ushort2)2 ? (ushort2)5 : larger;
+    })");
+  const Memory x = buffer_of<cl_ushort>({1, 9, 9, 1, 2, 0, 3, 65535, 1, 9, 9, 1, 2, 0, 3, 65535});
+  run(kernel, 4, x);
+  EXPECT_THAT(read<cl_ushort>(x), ElementsAre(5, 7, 7, 5, 5, 5, 7, 7, 5, 9, 9, 5, 5, 5, 3, 65535));
+}
+
 TEST_F(Assembler, GetsBytesOfZeroRightInAnyPlace) {
   const Kernel kernel = build_kernel(R"(
     kernel void k(global uchar4* out, global const uchar4* in) {

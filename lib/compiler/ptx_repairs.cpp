@@ -85,7 +85,7 @@ std::string replace_instruction(StringRef operands, std::string_view replacement
 }
 
 /// From Hopper on, the assembler fuses a 16-bit minimum or maximum with a test of which operand it
-/// gave, and then lets the unused halves of the registers have a say. In 32 bits it does not.
+/// gave, and the registers' unused halves then seem to have a say. In 32 bits it does not.
 std::string widen_extreme(StringRef line, StringRef opcode) {
   const std::string replacement = fmt::format(
       "{{{{ .reg .b16 %half; .reg .b32 %first, %second; mov.b16 %half, {{1}}; "

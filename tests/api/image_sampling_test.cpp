@@ -230,6 +230,21 @@ TEST_F(ImageSampling, FiltersSrgbAndSignedTypesMoreFinelyThanTheHardware) {
   }
 }
 
+TEST_F(ImageSampling, FiltersAVolumeOfHalvesMoreFinelyThanTheHardware) {
+  const Shape& shape = kEveryShape[5];
+  const Format format{CL_R, CL_HALF_FLOAT};
+  Reference reference{distinct_values(shape), 2e-3};
+  Bytes pixels;
+  for (const float value : reference.values) {
+    std::ranges::copy(format.encode({value}), std::back_inserter(pixels));
+  }
+  const Memory image = make_image(shape, format, pixels, CL_MEM_READ_ONLY);
+  const Kernel sample = sampling_kernel(shape);
+  for (const Mode& mode : every_mode()) {
+    expect_samples(sample, image, shape, mode, scattered(shape, 0.3F), reference);
+  }
+}
+
 TEST_F(ImageSampling, TakesSamplersFromAnywhereAndChoosesThemPerWorkItem) {
   const Shape pair{CL_MEM_OBJECT_IMAGE2D, {2, 1, 1}};
   for (const char* options : {"", "-cl-opt-disable"}) {

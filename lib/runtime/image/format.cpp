@@ -199,12 +199,14 @@ cuda::TexelFormat ImageFormat::in_buffer() const noexcept {
 }
 
 // The unit blends the most negative value as less than -1.0. Its 8-bit weights are several steps of
-// a dark sRGB colour, and too coarse for eight neighbours of either sign.
-bool ImageFormat::needs_software_filter() const noexcept {
-  return type_->kind == binary::ChannelKind::snorm || order_->is_srgb();
+// a dark sRGB colour, and too coarse for eight neighbours of either sign: halves in a volume were
+// off by over 1/128 of the largest.
+bool ImageFormat::needs_software_filter(int dimensions) const noexcept {
+  return type_->kind == binary::ChannelKind::snorm || order_->is_srgb() ||
+         (type_->value == CL_HALF_FLOAT && dimensions == 3);
 }
 
-cuda::Sampling ImageFormat::sampling(unsigned slot) const noexcept {
+cuda::Sampling ImageFormat::sampling(unsigned slot, bool software_filter) const noexcept {
   // As binary::texture_slot numbers them.
   constexpr CUaddress_mode kModes[] = {CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER,
                                        CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER,
@@ -213,7 +215,7 @@ cuda::Sampling ImageFormat::sampling(unsigned slot) const noexcept {
       .addressing = kModes[slot / 2],
       .normalized_coordinates = slot / 2 >= 2,
       // CUDA refuses to filter integers, but the kernel may mean that sampler for another image.
-      .linear_filter = slot % 2 == 1 && !type_->is_integer() && !needs_software_filter(),
+      .linear_filter = slot % 2 == 1 && !type_->is_integer() && !software_filter,
       .integers = type_->is_integer(),
       .srgb = order_->is_srgb()};
 }
@@ -226,7 +228,6 @@ binary::ImageDescriptor ImageFormat::descriptor(bool written) const noexcept {
   descriptor.channel_type = type_->value;
   // A surface truncates to half, where fills and images in buffers round to nearest.
   descriptor.plain = in_order && (written ? type_->value != CL_HALF_FLOAT : !repeated);
-  descriptor.software_filter = needs_software_filter();
   descriptor.kind = type_->kind;
   descriptor.channels = order_->stored.size();
   descriptor.channel_bytes = type_->bytes;

@@ -35,7 +35,9 @@ class ImageFormat {
   cuda::TexelFormat in_array() const noexcept;
   cuda::TexelFormat in_buffer() const noexcept;
   /// For the texture in one slot of a descriptor.
-  cuda::Sampling sampling(unsigned slot) const noexcept;
+  cuda::Sampling sampling(unsigned slot, bool software_filter) const noexcept;
+  /// Whether the texture unit's linear filter is too coarse for it, in an image of so many axes.
+  bool needs_software_filter(int dimensions) const noexcept;
   /// A descriptor with the format filled in.
   binary::ImageDescriptor descriptor(bool written) const noexcept;
 
@@ -44,8 +46,6 @@ class ImageFormat {
 
  private:
   ImageFormat(const Order& order, const Type& type) : order_(&order), type_(&type) {}
-
-  bool needs_software_filter() const noexcept;
 
   const Order* order_;
   const Type* type_;

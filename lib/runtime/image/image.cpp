@@ -14,6 +14,7 @@ constexpr std::size_t kLargestTile = std::size_t{16} << 20;
 
 binary::ImageDescriptor describe(const ImageFormat& format, const ImageShape& shape, bool written) {
   binary::ImageDescriptor descriptor = format.descriptor(written);
+  descriptor.software_filter = format.needs_software_filter(shape.type.dimensions);
   descriptor.width = shape.size[0];
   descriptor.height = shape.size[1];
   descriptor.depth = shape.size[2];

@@ -53,7 +53,9 @@ class Texels : public Counted {
   static void fill_slots(cuda::Gpu& gpu, cuda::Views& views, const ImageFormat& format,
                          TextureSlots slots, binary::ImageDescriptor& descriptor) {
     for (unsigned slot = 0; slot < binary::kTextureSlots; ++slot) {
-      if (slots >> slot & 1) descriptor.textures[slot] = views.texture(gpu, format.sampling(slot));
+      if ((slots >> slot & 1) == 0) continue;
+      descriptor.textures[slot] =
+          views.texture(gpu, format.sampling(slot, descriptor.software_filter));
     }
   }
 };

@@ -1,8 +1,7 @@
 // What it costs to start, and to build programs; and CLBlast, as an outside measure.
 
-#include <dlfcn.h>
-
 #include "benchmarks/worker/counter.hpp"
+#include "benchmarks/worker/library.hpp"
 
 namespace culvert::benchmark {
 namespace {
@@ -23,12 +22,9 @@ Sampler build_small() {
   };
 }
 
-template <typename... Arguments>
-void call_clblast(const char* name, Arguments... arguments) {
-  static void* const library = dlopen("libclblast.so.1", RTLD_NOW);
-  void* function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) throw Unsupported("CLBlast is not installed");
-  expect_equal(reinterpret_cast<int (*)(Arguments...)>(function)(arguments...), 0, name);
+const Library& clblast() {
+  static const Library library("libclblast.so.1");
+  return library;
 }
 
 /// Returns what enqueues a product of square matrices, once one has been checked.
@@ -40,9 +36,9 @@ std::function<void()> clblast_product(size_t n) {
   const auto b = random_values<float>(n * n);
   const cl::Buffer c = filled_buffer(n * n * sizeof(float), 0);
   auto enqueue = [n, left = upload(a), right = upload(b), c] {
-    call_clblast("CLBlastSgemm", kRowMajor, kNotTransposed, kNotTransposed, n, n, n, 1.0F, left(),
-                 kOffset, n, right(), kOffset, n, 0.0F, c(), kOffset, n, &session().queue(),
-                 nullptr);
+    clblast().call("CLBlastSgemm", kRowMajor, kNotTransposed, kNotTransposed, n, n, n, 1.0F, left(),
+                   kOffset, n, right(), kOffset, n, 0.0F, c(), kOffset, n, &session().queue(),
+                   nullptr);
   };
   enqueue();
   compare(download<float>(c), product_of(a, b, n), {1e-4});
@@ -51,7 +47,7 @@ std::function<void()> clblast_product(size_t n) {
 
 Sampler build_clblast() {
   return [enqueue = clblast_product(32)] {
-    call_clblast("CLBlastClearCache");
+    clblast().call("CLBlastClearCache");
     const double start = now_in_microseconds();
     enqueue();
     session().queue.finish();

@@ -1,7 +1,6 @@
 // The limit: the same costs with no OpenCL driver in the way.
 
 #include <cuda.h>
-#include <dlfcn.h>
 
 #include <array>
 #include <atomic>
@@ -10,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "benchmarks/worker/library.hpp"
 #include "benchmarks/worker/sub_group_sum.hpp"
 
 /// Calls the driver, and throws on an error. The second step lets cuda.h rename the function first.
@@ -40,10 +40,8 @@ constexpr const char* kCountingKernel = R"(
 })";
 
 void* find(const char* name) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-  void* function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) throw Unsupported(fmt::format("the CUDA driver lacks {}", name));
-  return function;
+  static const Library driver("libcuda.so.1");
+  return driver.find(name);
 }
 
 /// What the benchmarks share. All of it lasts as long as the process.
@@ -233,14 +231,6 @@ void create_pinned() {
   CUDA(cuMemFreeHost, host);
 }
 
-template <typename... Arguments>
-void call_nvrtc(const char* name, Arguments... arguments) {
-  static void* const library = dlopen("libnvrtc.so.13", RTLD_NOW);
-  void* function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) throw Unsupported("NVRTC 13 is not installed");
-  expect_equal(reinterpret_cast<int (*)(Arguments...)>(function)(arguments...), 0, name);
-}
-
 CUfunction compile(const std::string& file, const char* name) {
   gpu();
   int major = 0;
@@ -250,15 +240,16 @@ CUfunction compile(const std::string& file, const char* name) {
   const std::string architecture = fmt::format("-arch=compute_{}{}", major, minor);
   // Its cache lives in the driver, behind calls that the simulator lacks.
   const std::array flags{architecture.c_str(), "--no-cache"};
+  static const Library nvrtc("libnvrtc.so.13");
   void* program = nullptr;
-  call_nvrtc("nvrtcCreateProgram", &program, read_source(file).c_str(), file.c_str(), 0, nullptr,
+  nvrtc.call("nvrtcCreateProgram", &program, read_source(file).c_str(), file.c_str(), 0, nullptr,
              nullptr);
-  call_nvrtc("nvrtcCompileProgram", program, static_cast<int>(flags.size()), flags.data());
+  nvrtc.call("nvrtcCompileProgram", program, static_cast<int>(flags.size()), flags.data());
   size_t length = 0;
-  call_nvrtc("nvrtcGetPTXSize", program, &length);
+  nvrtc.call("nvrtcGetPTXSize", program, &length);
   std::string ptx(length, '\0');
-  call_nvrtc("nvrtcGetPTX", program, ptx.data());
-  call_nvrtc("nvrtcDestroyProgram", &program);
+  nvrtc.call("nvrtcGetPTX", program, ptx.data());
+  nvrtc.call("nvrtcDestroyProgram", &program);
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
   CUDA(cuModuleLoadData, &module, ptx.c_str());

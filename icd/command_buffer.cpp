@@ -28,13 +28,6 @@ CommandBuffer::Options checked_options(const cl_command_buffer_properties_khr* l
   return options;
 }
 
-template <typename Item>
-std::span<const Item> checked_list(cl_uint count, const Item* list, const char* what) {
-  require((count > 0) == (list != nullptr), CL_INVALID_VALUE,
-          "the list of {} is {}, but its length is {}", what, list ? "given" : "null", count);
-  return {list, count};
-}
-
 Queue& checked_queue(const CommandBuffer& buffer, std::span<const cl_command_queue> queues) {
   if (queues.empty()) return buffer.queue();
   require(queues.size() == 1, CL_INVALID_VALUE, "a command buffer runs on one queue, not {}",
@@ -75,15 +68,15 @@ CommandBuffer::KernelState updated(const MutableCommand& command,
 
   Arguments arguments = old.dispatch->arguments();
   for (const auto& [index, size, value] :
-       checked_list(config.num_args, config.arg_list, "arguments")) {
+       checked_list(config.num_args, config.arg_list, "the list of arguments")) {
     set_argument(command.buffer.context(), arguments, index, size, value);
   }
   for (const auto& [index, size, value] :
-       checked_list(config.num_svm_args, config.arg_svm_list, "SVM arguments")) {
+       checked_list(config.num_svm_args, config.arg_svm_list, "the list of SVM arguments")) {
     set_pointer_argument(arguments, index, value);
   }
   for (const auto& [name, size, value] :
-       checked_list(config.num_exec_infos, config.exec_info_list, "execution info")) {
+       checked_list(config.num_exec_infos, config.exec_info_list, "the list of execution info")) {
     set_execution_info(command.buffer.context(), arguments, name, size, value);
   }
 
@@ -193,7 +186,7 @@ cl_int clEnqueueCommandBufferKHR(cl_uint queue_count, cl_command_queue* queues,
                                  const cl_event* wait_list, cl_event* event) {
   return entry([&] {
     CommandBuffer& buffer = unwrap(command_buffer);
-    Queue& queue = checked_queue(buffer, checked_list(queue_count, queues, "queues"));
+    Queue& queue = checked_queue(buffer, checked_list(queue_count, queues, "the list of queues"));
     buffer.enqueue(
         queue, checked_command(queue, CL_COMMAND_COMMAND_BUFFER_KHR, wait_count, wait_list, event));
   });
@@ -207,12 +200,12 @@ cl_int clUpdateMutableCommandsKHR(cl_command_buffer_khr command_buffer, cl_uint 
             "the command buffer has not been finalized");
     require(buffer.is_mutable(), CL_INVALID_OPERATION,
             "the command buffer was not created mutable");
-    for (const cl_uint type : checked_list(count, config_types, "types")) {
+    for (const cl_uint type : checked_list(count, config_types, "the list of types")) {
       require(type == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR, CL_INVALID_VALUE,
               "{} is not a type of update", type);
     }
     CommandBuffer::KernelStates states;
-    for (const void* untyped : checked_list(count, configs, "updates")) {
+    for (const void* untyped : checked_list(count, configs, "the list of updates")) {
       require(untyped != nullptr, CL_INVALID_VALUE, "an update is null");
       const Config& config = *static_cast<const Config*>(untyped);
       const MutableCommand& command = unwrap_as<MutableCommand>(config.command);

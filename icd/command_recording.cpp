@@ -15,8 +15,7 @@ class Recording final : public Sink {
       : Sink(unwrap(handle).queue()), buffer_(unwrap(handle)), sync_point_(sync_point) {
     require(queue_handle == nullptr, CL_INVALID_COMMAND_QUEUE,
             "the queue must be null: a command buffer has only its own");
-    require((wait_count > 0) == (wait_list != nullptr), CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
-            "the wait list is {}, but its length is {}", wait_list ? "given" : "null", wait_count);
+    checked_list(wait_count, wait_list, "the wait list", CL_INVALID_SYNC_POINT_WAIT_LIST_KHR);
     waits_ = {wait_list, wait_count};
   }
 

@@ -68,8 +68,7 @@ void enqueue_handover(cl_command_queue queue_handle, cl_command_type type, cl_ui
                       const cl_mem* handles, cl_uint wait_count, const cl_event* wait_list,
                       cl_event* event) {
   Queue& queue = unwrap(queue_handle);
-  require((count > 0) == (handles != nullptr), CL_INVALID_VALUE,
-          "mem_objects is {}, but its length is {}", handles ? "given" : "null", count);
+  checked_list(count, handles, "mem_objects");
   for (cl_mem handle : std::span(handles, count)) {
     const Memory& memory = in_context(queue.context(), unwrap(handle));
     const runtime::Loan* loan = memory.description().loan.get();

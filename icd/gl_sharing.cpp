@@ -46,8 +46,7 @@ GlObject& checked_object(const Memory& memory) {
 
 std::vector<Ref<GlObject>> checked_objects(const Queue& queue, cl_uint count,
                                            const cl_mem* handles) {
-  require((count > 0) == (handles != nullptr), CL_INVALID_VALUE,
-          "mem_objects is {}, but its length is {}", handles ? "given" : "null", count);
+  checked_list(count, handles, "mem_objects");
   checked_sharing(queue.context());
   std::vector<Ref<GlObject>> objects;
   for (cl_mem handle : std::span(handles, count)) {

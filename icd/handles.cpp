@@ -24,8 +24,7 @@ void require_no_failed_wait(const Command& command) {
 
 Command checked_command(const Queue& queue, cl_command_type type, cl_uint wait_count,
                         const cl_event* wait_list, cl_event* event, cl_bool blocking) {
-  require((wait_count > 0) == (wait_list != nullptr), CL_INVALID_EVENT_WAIT_LIST,
-          "the wait list is {}, but its length is {}", wait_list ? "given" : "null", wait_count);
+  checked_list(wait_count, wait_list, "the wait list", CL_INVALID_EVENT_WAIT_LIST);
   const std::span waits(wait_list, wait_count);
   for (cl_event wait : waits) {
     const Event& dependency =

@@ -63,6 +63,15 @@ Object& in_context(const Context& context, Object& object) {
   return object;
 }
 
+/// A list must be given if, and only if, its length is not zero. `what` names it in the refusal.
+template <typename Item>
+std::span<const Item> checked_list(cl_uint count, const Item* list, const char* what,
+                                   cl_int code = CL_INVALID_VALUE) {
+  require((count > 0) == (list != nullptr), code, "{} is {}, but its length is {}", what,
+          list ? "given" : "null", count);
+  return {list, count};
+}
+
 Buffer& unwrap_buffer(cl_mem handle);
 
 /// The device's place among the context's devices.

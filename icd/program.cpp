@@ -18,8 +18,7 @@ using Origin = Program::Origin;
 
 std::vector<std::size_t> icd::checked_devices(const Context& context, cl_uint count,
                                               const cl_device_id* list) {
-  require((count > 0) == (list != nullptr), CL_INVALID_VALUE,
-          "the device list is {}, but its length is {}", list ? "given" : "null", count);
+  checked_list(count, list, "the device list");
   std::vector<std::size_t> devices(list == nullptr ? context.devices().size() : 0);
   std::iota(devices.begin(), devices.end(), 0);
   for (cl_device_id handle : std::span(list, count)) {

@@ -52,8 +52,7 @@ cl_int clEnqueueSVMFree(cl_command_queue queue_handle, cl_uint count, void* list
                         const cl_event* wait_list, cl_event* event) {
   return entry([&] {
     Queue& queue = unwrap(queue_handle);
-    require((count > 0) == (list != nullptr), CL_INVALID_VALUE,
-            "the list of pointers is {}, but its length is {}", list ? "given" : "null", count);
+    checked_list(count, list, "the list of pointers");
     const Command command =
         checked_command(queue, CL_COMMAND_SVM_FREE, wait_count, wait_list, event);
     auto free = [=, context = &queue.context(),

@@ -146,7 +146,7 @@ CommandBuffer::KernelState checked_kernel_state(const MutableCommand& command, A
   const bool may_be_set_later =
       command.buffer.is_mutable() && (command.updatable_fields & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR);
   if (!may_be_set_later) arguments.require_complete();
-  prepare_arguments(queue, *kernel, arguments);
+  const Arguments::Pins pins = prepare_arguments(queue, *kernel, arguments);
 
   CommandBuffer::KernelState state{
       std::make_shared<const runtime::Dispatch>(kernel, std::move(arguments), range)};

@@ -14,6 +14,13 @@ class Counted {
   Counted& operator=(const Counted&) = delete;
 
   void add_reference() const noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
+  /// Adds none, and returns false, if the object is being destroyed.
+  bool add_reference_if_alive() const noexcept {
+    std::size_t count = references_.load(std::memory_order_relaxed);
+    while (count > 0 && !references_.compare_exchange_weak(count, count + 1)) {
+    }
+    return count > 0;
+  }
   void drop_reference() const noexcept {
     if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
   }
@@ -47,6 +54,13 @@ class Ref {
   Ref& operator=(Ref other) noexcept {
     std::swap(object_, other.object_);
     return *this;
+  }
+
+  /// Null if `object` is being destroyed. The caller must keep its destructor from finishing.
+  static Ref if_alive(T& object) noexcept {
+    Ref reference;
+    if (object.add_reference_if_alive()) reference.object_ = &object;
+    return reference;
   }
 
   T* get() const noexcept { return object_; }

@@ -64,6 +64,50 @@ TEST_F(DeviceAddresses, KeepABufferAliveForAnEnqueuedKernelOnly) {
   wait_for(launch(kernel, 1));
 }
 
+TEST_F(DeviceAddresses, MayDangleWhileTheirBufferIsBeingDestroyed) {
+  struct Attempt {
+    cl_command_queue queue;
+    Kernel kernel;
+    cl_int code;
+  };
+  const auto enqueue = [](cl_mem, void* data) {
+    Attempt& attempt = *static_cast<Attempt*>(data);
+    attempt.code = clEnqueueTask(attempt.queue, attempt.kernel, 0, nullptr, nullptr);
+  };
+  const Program program = build("kernel void ignore(global int* unused) {}");
+  Attempt by_address{queue(), make_kernel(program, "ignore"), 1};
+  Attempt by_handle{queue(), make_kernel(program, "ignore"), 1};
+  Memory buffer = addressable(4);
+  ASSERT_OK(set_address(by_address.kernel, 0, address_of(buffer)));
+  set_arguments(by_handle.kernel, buffer);
+  ASSERT_OK(clSetMemObjectDestructorCallback(buffer, enqueue, &by_address));
+  ASSERT_OK(clSetMemObjectDestructorCallback(buffer, enqueue, &by_handle));
+  buffer.reset();
+  EXPECT_OK(by_address.code);
+  EXPECT_CL(by_handle.code, CL_INVALID_KERNEL_ARGS);
+  ASSERT_OK(clFinish(queue()));
+}
+
+TEST_F(DeviceAddresses, MayDangleWhileAnotherThreadDestroysTheirBuffer) {
+  const Kernel kernel = build_kernel("kernel void ignore(global int* unused) {}");
+  const Queue other = make_queue();
+  for (int round = 0; round < 200; ++round) {
+    Memory buffer = addressable(4);
+    ASSERT_OK(set_address(kernel, 0, address_of(buffer)));
+    // The worker that submits the fill drops the last reference.
+    const Event start = make_user_event();
+    Event filled;
+    ASSERT_OK(clEnqueueFillBuffer(other, buffer, &round, 4, 0, 4, 1, start.list(), filled.out()));
+    buffer.reset();
+    ASSERT_OK(clSetUserEventStatus(start, CL_COMPLETE));
+    for (int launches = 0; launches < 8; ++launches) {
+      ASSERT_OK(clEnqueueTask(queue(), kernel, 0, nullptr, nullptr));
+    }
+    wait_for(filled);
+  }
+  ASSERT_OK(clFinish(queue()));
+}
+
 TEST_F(DeviceAddresses, FollowSubBuffersAndAreRefusedElsewhere) {
   const Memory whole = addressable(8192);
   const cl_buffer_region region{4096, 16};

@@ -58,13 +58,15 @@ void Arguments::set_local(std::size_t index, std::uint64_t bytes) noexcept {
 void Arguments::set_address(std::size_t index, CUdeviceptr address, Memory::Weak holder) {
   reached_.reserve(reached_.size() + 1);  // So that a failure changes nothing.
   set_bytes(index, &address);
-  reached_.push_back({index, std::move(holder)});
+  if (holder) reached_.push_back({index, std::move(holder)});
 }
 
 void Arguments::set_indirect(std::span<const Memory::Weak> buffers) {
   reached_.reserve(reached_.size() + buffers.size());
   forget_reached(kIndirect);
-  for (const Memory::Weak& buffer : buffers) reached_.push_back({kIndirect, buffer});
+  for (const Memory::Weak& buffer : buffers) {
+    if (buffer) reached_.push_back({kIndirect, buffer});
+  }
 }
 
 void Arguments::require_complete() const {
@@ -73,13 +75,19 @@ void Arguments::require_complete() const {
   fail(CL_INVALID_KERNEL_ARGS, "{} is not set", describe(unset - slots_.begin()));
 }
 
-void Arguments::require_present() const {
+Arguments::Pins Arguments::pin_released() const {
+  Pins pins;
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     const Slot& slot = slots_[index];
-    if (slot.presence && slot.presence->gone()) [[unlikely]] {
+    if (slot.presence && slot.presence->released()) [[unlikely]] {
+      if (pins.emplace_back(slot.presence->pin())) continue;
       fail(CL_INVALID_KERNEL_ARGS, "{} is a memory object that has been released", describe(index));
     }
   }
+  for (const Reached& reached : reached_) {
+    if (reached.buffer->released()) pins.push_back(reached.buffer->pin());
+  }
+  return pins;
 }
 
 Access Arguments::access(const LoadedKernel& kernel, std::size_t index) noexcept {
@@ -141,7 +149,7 @@ void Arguments::bind(Submission& submission, const LoadedKernel& kernel,
     }
   }
   for (const Reached& reached : reached_) {
-    if (Memory* memory = reached.buffer.get()) memory->on_device(submission, Access::modify);
+    if (Memory* memory = reached.buffer->get()) memory->on_device(submission, Access::modify);
   }
   lay_out_local(kernel, put);
 }

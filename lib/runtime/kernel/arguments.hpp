@@ -34,8 +34,12 @@ class Arguments {
 
   bool complete() const noexcept { return unset_ == 0; }
   void require_complete() const;
-  /// Fails if an argument is a memory object that has since been destroyed.
-  void require_present() const;
+
+  /// Keeps alive the memory objects that the application has released but that still exist, since a
+  /// worker may be about to drop them. Fails if an argument is one that is gone. What follows may
+  /// be called only while the pins, or a Dispatch, hold the objects.
+  using Pins = std::vector<Ref<Memory>>;
+  [[nodiscard]] Pins pin_released() const;
 
   /// Calls `visit(memory, access)` for each memory object, with what `kernel` may do to it.
   template <typename Visit>
@@ -44,7 +48,7 @@ class Arguments {
       if (Memory* memory = slots_[index].memory) visit(*memory, access(kernel, index));
     }
     for (const Reached& reached : reached_) {
-      if (Memory* memory = reached.buffer.get()) visit(*memory, Access::modify);
+      if (Memory* memory = reached.buffer->get()) visit(*memory, Access::modify);
     }
   }
 
@@ -58,7 +62,7 @@ class Arguments {
  private:
   struct Slot {
     Memory* memory = nullptr;
-    Ref<const Memory::Presence> presence;
+    Memory::Weak presence;
     std::uint64_t local_bytes = 0;
     bool set = false;
   };
@@ -66,7 +70,7 @@ class Arguments {
   /// A buffer that the kernel has by address. It may be released, if the kernel does not use it.
   struct Reached {
     std::size_t argument;  ///< Or kIndirect.
-    Memory::Weak buffer;
+    Memory::Weak buffer;   ///< Never null.
   };
   static constexpr std::size_t kIndirect = SIZE_MAX;
 

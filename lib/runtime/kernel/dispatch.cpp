@@ -74,18 +74,20 @@ class BorrowedDispatch final : public Operation {
 
 }  // namespace
 
-void prepare_arguments(Queue& queue, const LoadedKernel& kernel, const Arguments& arguments) {
-  arguments.require_present();
+Arguments::Pins prepare_arguments(Queue& queue, const LoadedKernel& kernel,
+                                  const Arguments& arguments) {
+  Arguments::Pins pins = arguments.pin_released();
   require(arguments.shared_bytes(kernel) <= kernel.max_dynamic_shared_bytes, CL_OUT_OF_RESOURCES,
           "kernel `{}` needs more local memory than the device's {} bytes", kernel.abi.name,
           queue.gpu().device().max_shared_bytes);
   arguments.for_each_memory(kernel, [&](Memory& memory, Access) { memory.reserve(queue); });
+  return pins;
 }
 
 void enqueue_kernel(Queue& queue, const Command& command, const SharedKernel& kernel,
                     const Arguments& arguments, const NdRange& range) {
   arguments.require_complete();
-  prepare_arguments(queue, *kernel, arguments);
+  const Arguments::Pins pins = prepare_arguments(queue, *kernel, arguments);
   BorrowedDispatch dispatch(kernel, arguments, range);
   queue.enqueue(command, dispatch);
 }

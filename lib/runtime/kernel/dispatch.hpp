@@ -13,8 +13,9 @@
 namespace culvert::runtime {
 
 /// Fails unless the arguments that are set still exist and fit the device, and makes room there for
-/// their memory.
-void prepare_arguments(Queue& queue, const LoadedKernel& kernel, const Arguments& arguments);
+/// their memory. The pins must last until the command is submitted or is a Dispatch.
+[[nodiscard]] Arguments::Pins prepare_arguments(Queue& queue, const LoadedKernel& kernel,
+                                                const Arguments& arguments);
 
 void enqueue_kernel(Queue& queue, const Command& command,
                     const std::shared_ptr<const LoadedKernel>& kernel, const Arguments& arguments,

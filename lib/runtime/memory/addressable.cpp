@@ -26,9 +26,9 @@ void list(Directory& all, CUdeviceptr address, Buffer& buffer) {
   // Whatever is listed in this range is a destroyed buffer, whose memory has been used again.
   all.copies.erase(all.copies.lower_bound(address),
                    all.copies.lower_bound(address + buffer.size()));
-  all.copies[address] = {buffer.size(), &buffer.context(), Memory::Weak(buffer)};
+  all.copies[address] = {buffer.size(), &buffer.context(), Memory::Weak(buffer.presence())};
   if (all.copies.size() <= 2 * all.size_after_sweep) return;
-  std::erase_if(all.copies, [](const auto& entry) { return !entry.second.buffer.get(); });
+  std::erase_if(all.copies, [](const auto& entry) { return !entry.second.buffer->get(); });
   all.size_after_sweep = all.copies.size();
 }
 

@@ -14,7 +14,7 @@ void make_addressable(Buffer& buffer);
 /// Its address on each of the context's devices; none unless it or its parent was made addressable.
 std::vector<CUdeviceptr> device_addresses(const Buffer& buffer);
 
-/// The addressable buffer of the context that holds the address, if there is one.
+/// The addressable buffer of the context that holds the address, or null.
 Memory::Weak find_addressable(const Context& context, CUdeviceptr address);
 
 }  // namespace culvert::runtime

@@ -6,6 +6,22 @@
 
 namespace culvert::runtime {
 
+Ref<Memory> Memory::Presence::pin() const {
+  const std::lock_guard lock(mutex_);
+  Ref<Memory> pinned = state() != State::gone ? Ref<Memory>::if_alive(memory_) : nullptr;
+  if (!pinned) state_ = State::gone;
+  return pinned;
+}
+
+Memory::~Memory() {
+  const std::lock_guard lock(presence_->mutex_);
+  presence_->state_ = Presence::State::gone;
+}
+
+void Memory::abandoned() noexcept {
+  presence_->state_ = Presence::State::released;
+}
+
 std::size_t Memory::map_count() {
   const std::lock_guard lock(mutex_);
   return mappings_.size();

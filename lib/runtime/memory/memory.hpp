@@ -24,27 +24,31 @@ class Memory : public Object<_cl_mem> {
     Ref<Loan> loan;  ///< If it was made from another API's memory.
   };
 
-  /// Outlives the object, to tell a kernel that its argument is no more.
+  /// Outlives the object, to tell a kernel what has become of its argument.
   class Presence final : public Counted {
    public:
-    bool gone() const noexcept { return gone_.load(std::memory_order_relaxed); }
+    explicit Presence(Memory& memory) : memory_(memory) {}
+
+    /// Whether the application has let go of it, after which any thread may destroy it.
+    bool released() const noexcept { return state() != State::retained; }
+    /// Null once it is gone. If it is released, the answer holds only after a pin().
+    Memory* get() const noexcept { return state() != State::gone ? &memory_ : nullptr; }
+    /// Keeps it alive. If it is too late for that, this gives null, and so does get() from then on.
+    Ref<Memory> pin() const;
 
    private:
     friend class Memory;
-    std::atomic<bool> gone_{false};
+    enum class State : std::uint8_t { retained, released, gone };
+
+    State state() const noexcept { return state_.load(std::memory_order_relaxed); }
+
+    Memory& memory_;
+    mutable std::mutex mutex_;  ///< Keeps the object's destructor from finishing during a pin().
+    mutable std::atomic<State> state_{State::retained};
   };
 
-  /// Refers to an object, or to none, without keeping it alive.
-  class Weak {
-   public:
-    Weak() = default;
-    explicit Weak(Memory& memory) : memory_(&memory), presence_(memory.presence()) {}
-    Memory* get() const noexcept { return memory_ && !presence_->gone() ? memory_ : nullptr; }
-
-   private:
-    Memory* memory_ = nullptr;
-    Ref<const Presence> presence_;
-  };
+  /// Refers to an object without keeping it alive.
+  using Weak = Ref<const Presence>;
 
   const Presence& presence() const noexcept { return *presence_; }
   Context& context() const noexcept { return *context_; }
@@ -73,7 +77,7 @@ class Memory : public Object<_cl_mem> {
 
   Memory(Context& context, Description description)
       : context_(context), description_(std::move(description)) {}
-  ~Memory() override { presence_->gone_.store(true, std::memory_order_relaxed); }
+  ~Memory() override;
 
   /// Enqueues `fetch`, and keeps `write_back` for the unmap of `pointer`. Neither may own this
   /// object, which is kept alive for them.
@@ -90,9 +94,11 @@ class Memory : public Object<_cl_mem> {
   };
   using Mappings = std::multimap<void*, Mapping>;
 
+  void abandoned() noexcept override;
+
   Ref<Context> context_;
   Description description_;
-  Ref<Presence> presence_ = make_ref<Presence>();
+  Ref<Presence> presence_ = make_ref<Presence>(*this);
   DestructorCallbacks destructor_callbacks_;
   std::mutex mutex_;
   Mappings mappings_;

@@ -89,6 +89,7 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue_handle, cl_uint count,
       for (const Ref<Memory>& object : objects) object->reserve(queue);
     }
     queue.enqueue(command, [objects = std::move(objects), flags](Submission& submission) {
+      submission.keep_clock_running();
       for (const Ref<Memory>& object : objects) object->migrate(submission, flags);
     });
   });

@@ -1,6 +1,10 @@
 // Recording commands once and replaying them.
 
+#include <atomic>
+#include <thread>
+
 #include "tests/support/command_buffers.hpp"
+#include "tests/support/waiting.hpp"
 
 namespace culvert::test {
 namespace {
@@ -131,6 +135,64 @@ TEST_F(CommandBuffers, SeeWhatTheHostWroteBetweenReplays) {
     ASSERT_OK(clEnqueueUnmapMemObject(queue(), values, mapped, 0, nullptr, nullptr));
     ASSERT_OK(replay());
   }
+}
+
+TEST_F(CommandBuffers, ReadThroughAnImageWhatAnEarlierKernelWroteToItsBuffer) {
+  const Kernel fetch = build_kernel(R"(
+    kernel void fetch(global int* to, read_only image1d_buffer_t from) {
+      *to = read_imagei(from, 0).x;
+    })");
+  // A texture cannot start at the second offset.
+  for (const std::size_t offset : {0, 128}) {
+    const Memory whole = buffer_of(std::vector<cl_int>(64));
+    const cl_buffer_region region{offset, sizeof(cl_int)};
+    const Memory part = create(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    const cl_image_format format{CL_R, CL_SIGNED_INT32};
+    cl_image_desc description{CL_MEM_OBJECT_IMAGE1D_BUFFER, 1};
+    description.buffer = part;
+    const Memory image = create(clCreateImage, context(), 0, &format, &description, nullptr);
+    const Memory seen = buffer_of<cl_int>({0});
+    begin(queue());
+    record_append(part, 7);
+    set_arguments(fetch, seen, image);
+    record(fetch);
+    finalize();
+    for (const cl_int expected : {7, 77}) {
+      ASSERT_OK(replay());
+      EXPECT_THAT(read<cl_int>(seen), ElementsAre(expected)) << offset;
+    }
+  }
+}
+
+TEST_F(CommandBuffers, AreProfiledFromTheirFirstCommandThoughALaterOneUploads) {
+  const Kernel meet = build_kernel(R"(
+    kernel void meet(volatile global uint* step) {
+      *step = 1;
+      for (uint turns = 0; *step == 1 && turns < 30000000; ++turns) {}
+    })");
+  auto* word = static_cast<cl_uint*>(
+      clSVMAlloc(context(), CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, sizeof(cl_uint), 0));
+  const std::atomic_ref step(*word);
+  step = 0;
+  const Memory plain = buffer_of<cl_int>({0});
+  const Memory still_on_host = buffer_of<cl_int>({0}, CL_MEM_ALLOC_HOST_PTR);
+  begin(make_queue(CL_QUEUE_PROFILING_ENABLE));
+  ASSERT_OK(clSetKernelArgSVMPointer(meet, 0, word));
+  record(meet);
+  record_copy(plain, buffer_of<cl_int>({0}));
+  record_append(still_on_host, 1);
+  finalize();
+  Event done;
+  ASSERT_OK(replay(done.out()));
+  ASSERT_TRUE(eventually([&] { return step == 1; }));
+  // Far longer than the two clocks can disagree.
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  cl_ulong running_at = 0;
+  ASSERT_OK(clGetHostTimer(device(), &running_at));
+  step = 2;
+  wait_for(done);
+  EXPECT_LT(info<cl_ulong>(clGetEventProfilingInfo, done, CL_PROFILING_COMMAND_START), running_at);
+  clSVMFree(context(), word);
 }
 
 TEST_F(CommandBuffers, AreUpdatedOnlyForLaterEnqueues) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lib/cuda/graph.hpp"
+#include "lib/runtime/image/image.hpp"
 #include "lib/support/settings.hpp"
 
 namespace culvert::runtime {
@@ -39,6 +40,9 @@ class KernelRun {
         Access& strongest = memory_.try_emplace(&memory, access).first->second;
         strongest = std::max(strongest, access);
         may_move_ = may_move_ || memory.may_move();
+        if (access == Access::read && !memory.is_buffer()) {
+          read_images_.insert(static_cast<Image*>(&memory));
+        }
       });
     }
   }
@@ -47,6 +51,12 @@ class KernelRun {
   std::size_t size() const noexcept { return commands_.size(); }
 
   void submit(Submission& submission) const {
+    // Such a copy must follow the kernels before its reader, and the graph has only kernels.
+    const auto needs_copy = [&](Image* image) { return image->is_read_through_copy(submission); };
+    if (std::ranges::any_of(read_images_, needs_copy)) {
+      for (const Recorded& command : commands_) submit_alone(submission, command);
+      return;
+    }
     for (const auto& [memory, access] : memory_) memory->on_device(submission, access);
     for (const cuda::KernelName& name : names_) submission.stream().note_kernel(name);
     const std::lock_guard lock(shared_->mutex);
@@ -97,6 +107,7 @@ class KernelRun {
   std::size_t first_;
   std::shared_ptr<Shared> shared_;
   std::map<Memory*, Access> memory_;
+  std::set<Image*> read_images_;
   std::set<cuda::KernelName> names_;
   bool may_move_ = false;  ///< Whether the handles in the graph must be renewed for each launch.
 };
@@ -119,6 +130,7 @@ Replay::~Replay() = default;
 
 void Replay::submit(Submission& submission) const {
   submission.keep_transfers_in_stream();
+  submission.keep_clock_running();
   // Waiting for each kernel, or timing each, needs them apart.
   const bool graphs = !settings().synchronize && submission.observer == nullptr &&
                       cuda::driver().has(cuda::Part::graphs);

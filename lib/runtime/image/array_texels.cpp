@@ -106,7 +106,7 @@ class ArrayTexels final : public Texels {
       } else {
         array.copy_from_peer(submission.stream(), *arrays_[std::countr_zero(current_)], extent_);
       }
-      submission.start_clock();
+      submission.restart_clock();
     }
     current_ = access == Access::read ? current_ | own : own;
     return array;

@@ -54,6 +54,12 @@ class BufferTexels final : public Texels {
     return 0;
   }
 
+  bool is_read_through_copy(Submission& submission) override {
+    const Range range = in_storage(whole_).range();
+    return !suits_texture(submission.gpu().device(),
+                          buffer_->storage().on_device(submission, range, Access::read));
+  }
+
   void bind_textures(Submission& submission, const ImageFormat& format, TextureSlots slots,
                      binary::ImageDescriptor& descriptor) override {
     // No sampler can be used on a 1D image buffer.
@@ -111,14 +117,17 @@ class BufferTexels final : public Texels {
     }
   }
 
+  bool suits_texture(const cuda::Device& hardware, CUdeviceptr address) const {
+    if (address % hardware.attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT) != 0) return false;
+    return shape_.type.dimensions == 1 ||
+           shape_.row_pitch <=
+               hardware.attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH);
+  }
+
   void make_views(Submission& submission, OnDevice& device, const cuda::Place& texels) const {
     const cuda::Device& hardware = submission.gpu().device();
-    const std::size_t alignment = hardware.attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
-    const bool flat = shape_.type.dimensions == 1;
-    const bool too_wide =
-        !flat &&
-        texels.row_pitch > hardware.attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH);
-    if (texels.address % alignment != 0 || too_wide) {
+    if (!suits_texture(hardware, texels.address)) {
+      const std::size_t alignment = hardware.attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
       const std::size_t pitch = (whole_.extent.bytes + alignment - 1) / alignment * alignment;
       device.aligned =
           submission.gpu().device_memory().acquire(pitch * shape_.size[1], &submission.stream());
@@ -126,6 +135,7 @@ class BufferTexels final : public Texels {
     } else {
       device.viewed = texels;
     }
+    const bool flat = shape_.type.dimensions == 1;
     device.views = flat ? cuda::Views::of_run(device.viewed.address, format_, whole_.extent.bytes)
                         : cuda::Views::of_rows(device.viewed.address, format_, shape_.size[0],
                                                shape_.size[1], device.viewed.row_pitch);

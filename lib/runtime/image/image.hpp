@@ -44,6 +44,10 @@ class Image final : public Memory {
   }
   /// The same, but gives the whole argument. `slots` are those of the kernel's samplers.
   binary::ImageDescriptor descriptor(Submission& submission, Access access, TextureSlots slots);
+  /// Whether a kernel reads a copy of it, which is made just before each launch.
+  bool is_read_through_copy(Submission& submission) {
+    return texels_->is_read_through_copy(submission);
+  }
   void fill(Submission& submission, const Box& box, const Pattern& texel);
   void migrate(Submission& submission, cl_mem_migration_flags flags) override;
 

@@ -33,7 +33,9 @@ class Texels : public Counted {
   virtual cuda::Place for_transfer(Submission& submission, const Box& box, Access access) = 0;
   /// Readies them for a kernel. If that may write, returns the target for its descriptor.
   virtual std::uint64_t for_kernel(Submission& submission, Access access) = 0;
-  /// Then gives a descriptor its textures, through which `format` views the texels.
+  /// Whether that makes a copy for the kernel to read, which is stale once they are written again.
+  virtual bool is_read_through_copy(Submission&) { return false; }
+  /// After for_kernel, gives a descriptor its textures, through which `format` views the texels.
   virtual void bind_textures(Submission& submission, const ImageFormat& format, TextureSlots slots,
                              binary::ImageDescriptor& descriptor) = 0;
   /// Whether a kernel's target is a surface. Otherwise it is an address.

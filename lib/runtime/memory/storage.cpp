@@ -151,7 +151,7 @@ void Storage::clear_device(Submission& submission) {
   cuda::fill(stream, block.address(), size_, kZero);
   // Another queue may write its own part without waiting for our command.
   block.hold_until(stream.fence(stream.next()));
-  submission.start_clock();
+  submission.restart_clock();
 }
 
 void Storage::update_device(Submission& submission, Range range) {
@@ -177,7 +177,7 @@ void Storage::update_device(Submission& submission, Range range) {
     current_.set(run, bits | bit(index));
     copied = true;
   }
-  if (copied) submission.start_clock();
+  if (copied) submission.restart_clock();
 }
 
 void Storage::update_host(Submission& submission, Range range) {

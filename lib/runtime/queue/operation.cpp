@@ -39,6 +39,10 @@ void Submission::start_clock() {
   if (timing_ == cuda::Timing::on) start_ = stream().fence(stream().next(), timing_);
 }
 
+void Submission::restart_clock() {
+  if (!clock_keeps_running_) start_clock();
+}
+
 void Submission::continue_clock(std::uint64_t now) {
   const Ref<cuda::Fence>& last = lane_.timed_end;
   if (last && last->sequence() == stream().last_issued() &&

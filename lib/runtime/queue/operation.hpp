@@ -55,11 +55,15 @@ class Submission {
 
   Scratch scratch(std::size_t size);
 
-  /// Marks the start for profiling. Called again, it leaves out what was issued in between.
+  /// Marks the start for profiling.
   void start_clock();
   /// The same for a command that waits for nothing but its stream. If it comes hard on the heels of
   /// a profiled one, that one's end serves, which saves a CUDA event.
   void continue_clock(std::uint64_t now);
+  /// Leaves what has been issued so far out of the command's time: it only brought memory here.
+  void restart_clock();
+  /// Makes restart_clock do nothing, for a command of several parts or one that only brings memory.
+  void keep_clock_running() noexcept { clock_keeps_running_ = true; }
 
   std::vector<Step>& steps() noexcept { return steps_; }
   const Ref<cuda::Fence>& start() const noexcept { return start_; }
@@ -73,6 +77,7 @@ class Submission {
   Lane& lane_;
   cuda::Timing timing_;
   bool transfers_in_stream_ = false;
+  bool clock_keeps_running_ = false;
   std::vector<Step> steps_;
   Ref<cuda::Fence> start_;
 };

@@ -60,10 +60,10 @@ Semaphore::Options checked_options(const Context& context,
   return options;
 }
 
-std::vector<Ref<Semaphore>> checked_semaphores(const Queue& queue, cl_uint count,
-                                               const cl_semaphore_khr* handles) {
+Semaphore::List checked_semaphores(const Queue& queue, cl_uint count,
+                                   const cl_semaphore_khr* handles) {
   require(count > 0 && handles != nullptr, CL_INVALID_VALUE, "no semaphore is given");
-  std::vector<Ref<Semaphore>> semaphores;
+  Semaphore::List semaphores;
   semaphores.reserve(count);
   for (cl_semaphore_khr handle : std::span(handles, count)) {
     Semaphore& semaphore = in_context(queue.context(), unwrap_as<Semaphore>(handle));
@@ -114,11 +114,11 @@ cl_int clEnqueueWaitSemaphoresKHR(cl_command_queue queue_handle, cl_uint count,
                                   cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
   return entry([&] {
     Queue& queue = unwrap(queue_handle);
-    std::vector<Ref<Semaphore>> semaphores = checked_semaphores(queue, count, handles);
+    const Semaphore::List semaphores = checked_semaphores(queue, count, handles);
     const Command command =
         checked_command(queue, CL_COMMAND_SEMAPHORE_WAIT_KHR, wait_count, wait_list, event);
     require_no_failed_wait(command);
-    Semaphore::wait(queue, command, std::move(semaphores));
+    Semaphore::wait(queue, command, semaphores);
   });
 }
 
@@ -128,7 +128,7 @@ cl_int clEnqueueSignalSemaphoresKHR(cl_command_queue queue_handle, cl_uint count
                                     const cl_event* wait_list, cl_event* event) {
   return entry([&] {
     Queue& queue = unwrap(queue_handle);
-    const std::vector<Ref<Semaphore>> semaphores = checked_semaphores(queue, count, handles);
+    const Semaphore::List semaphores = checked_semaphores(queue, count, handles);
     const Command command =
         checked_command(queue, CL_COMMAND_SEMAPHORE_SIGNAL_KHR, wait_count, wait_list, event);
     require_no_failed_wait(command);

@@ -141,7 +141,9 @@ bool Queue::is_ready(const Command& command) const {
 
 Ref<Event> Queue::enqueue(const Command& command, Operation& operation) {
   Ref<Event> event;
-  if (command.event != nullptr || command.blocking) event = make_ref<Event>(*this, command.type);
+  if (command.event != nullptr || command.blocking || command.needs_event) {
+    event = make_ref<Event>(*this, command.type);
+  }
 
   std::unique_lock lock(mutex_);
   if (shares_stream()) require_no_capture();

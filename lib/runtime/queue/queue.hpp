@@ -19,6 +19,7 @@ struct Command {
   std::span<const cl_event> waits;
   cl_event* event = nullptr;  ///< Where to hand out an event, if one is wanted.
   bool blocking = false;
+  bool needs_event = false;  ///< For the runtime's own use, even if the application wants none.
 };
 
 /// Orders commands and puts them in streams: one if it is in order, several if not.
@@ -51,7 +52,8 @@ class Queue final : public Object<_cl_command_queue> {
   /// is wholly in the stream, so that the application's next work there follows it.
   CUstream share_stream();
 
-  /// Returns the command's event, which it may lack if it went wholly into a stream at once.
+  /// Returns the command's event. There is none if nobody asked for one and the command went
+  /// wholly into a stream at once.
   Ref<Event> enqueue(const Command& command, Operation& operation);
   template <std::invocable<Submission&> Function>
   Ref<Event> enqueue(const Command& command, Function function) {

@@ -11,21 +11,6 @@
 namespace culvert::runtime {
 namespace {
 
-/// Enqueues a command with an event, whether or not the application wants one.
-template <typename Function>
-Ref<Event> enqueue_with_event(Queue& queue, Command command, Function function) {
-  cl_event handle = nullptr;
-  cl_event* const wanted = std::exchange(command.event, &handle);
-  queue.enqueue(command, std::move(function));
-  Ref<Event> event(static_cast<Event*>(handle));
-  if (wanted != nullptr) {
-    *wanted = handle;
-  } else {
-    event->release();
-  }
-  return event;
-}
-
 /// Ends `stand_in` as `signal` ends.
 void follow(const Ref<Event>& signal, const Ref<Event>& stand_in) {
   const auto end = [=] {
@@ -36,6 +21,11 @@ void follow(const Ref<Event>& signal, const Ref<Event>& stand_in) {
     if (signal->stage() == Event::Stage::ended) return end();
     insist([&] { watch(signal->fence(), end); });
   });
+}
+
+/// The other API may submit its next wait or signal as soon as we return, and ours must come first.
+void await_for_other_api(const Ref<Event>& event, const Semaphore::List& semaphores) {
+  if (event && std::ranges::any_of(semaphores, &Semaphore::is_external)) event->await_resolution();
 }
 
 }  // namespace
@@ -71,7 +61,7 @@ void Semaphore::abandoned() noexcept {
 
 bool Semaphore::is_signalled() {
   std::unique_lock lock(mutex_);
-  if (external_) return signalled_in_ && signalled_in_->poll(signal_) == cuda::Progress::done;
+  if (is_external()) return signalled_in_ && signalled_in_->poll(signal_) == cuda::Progress::done;
   const Ref<Event> next = signals_.empty() ? nullptr : signals_.front();
   const Ref<Event> taken = last_taken_;
   const Ref<Event> wait = last_wait_;
@@ -87,7 +77,6 @@ int Semaphore::export_descriptor() const {
 }
 
 void Semaphore::signal_in(cuda::Stream& stream) {
-  if (!external_) return;
   const std::lock_guard lock(mutex_);
   external_->signal(stream);
   signalled_in_ = stream.shared_from_this();
@@ -95,7 +84,6 @@ void Semaphore::signal_in(cuda::Stream& stream) {
 }
 
 void Semaphore::wait_in(cuda::Stream& stream) {
-  if (!external_) return;
   const std::lock_guard lock(mutex_);
   external_->wait(stream);
   signalled_in_ = nullptr;
@@ -138,52 +126,47 @@ void Semaphore::note_wait(Ref<Event> taken, Ref<Event> wait) noexcept {
   std::swap(last_wait_, wait);
 }
 
-void Semaphore::signal(Queue& queue, const Command& command,
-                       const std::vector<Ref<Semaphore>>& semaphores) {
-  const auto is_own = [](const Ref<Semaphore>& each) { return !each->external_; };
-  const auto submit = [semaphores](Submission& submission) {
-    for (const Ref<Semaphore>& each : semaphores) each->signal_in(submission.stream());
-  };
-  const Ref<Event> event = std::ranges::any_of(semaphores, is_own)
-                               ? enqueue_with_event(queue, command, submit)
-                               : queue.enqueue(command, submit);
+void Semaphore::signal(Queue& queue, Command command, const List& semaphores) {
+  command.needs_event = !std::ranges::all_of(semaphores, &Semaphore::is_external);
+  const Ref<Event> event = queue.enqueue(command, [semaphores](Submission& submission) {
+    for (const Ref<Semaphore>& each : semaphores) {
+      if (each->is_external()) each->signal_in(submission.stream());
+    }
+  });
   for (const Ref<Semaphore>& each : semaphores) {
-    if (is_own(each)) each->add_signal(event);
+    if (!each->is_external()) each->add_signal(event);
   }
-  // The other API may submit its wait as soon as we return, and the signal must come first.
-  if (event && !std::ranges::all_of(semaphores, is_own)) event->await_resolution();
+  await_for_other_api(event, semaphores);
 }
 
-void Semaphore::wait(Queue& queue, const Command& command, std::vector<Ref<Semaphore>> semaphores) {
-  const auto submit = [semaphores](Submission& submission) {
-    for (const Ref<Semaphore>& each : semaphores) each->wait_in(submission.stream());
+void Semaphore::wait(Queue& queue, Command command, const List& semaphores) {
+  struct Taken {
+    Semaphore& from;
+    Ref<Event> signal;
   };
-  const bool any_external =
-      std::erase_if(semaphores, [](auto& each) { return each->external_.has_value(); });
+  std::vector<Taken> taken;
+  taken.reserve(semaphores.size());
   Ref<Event> event;
-  if (semaphores.empty()) {
-    event = queue.enqueue(command, submit);
-  } else {
-    std::vector<Ref<Event>> taken;
-    taken.reserve(semaphores.size());
-    try {
-      std::vector<cl_event> waits(command.waits.begin(), command.waits.end());
+  try {
+    std::vector<cl_event> waits(command.waits.begin(), command.waits.end());
+    for (const Ref<Semaphore>& each : semaphores) {
+      if (each->is_external()) continue;
+      taken.push_back({*each, each->take_signal()});
+      waits.push_back(taken.back().signal->handle());
+    }
+    command.waits = waits;
+    command.needs_event = !taken.empty();
+    event = queue.enqueue(command, [semaphores](Submission& submission) {
       for (const Ref<Semaphore>& each : semaphores) {
-        waits.push_back(taken.emplace_back(each->take_signal())->handle());
+        if (each->is_external()) each->wait_in(submission.stream());
       }
-      event = enqueue_with_event(queue, {command.type, waits, command.event}, submit);
-    } catch (...) {
-      for (std::size_t index = taken.size(); index-- > 0;) {
-        semaphores[index]->put_back(taken[index]);
-      }
-      throw;
-    }
-    for (std::size_t index = 0; index < taken.size(); ++index) {
-      semaphores[index]->note_wait(taken[index], event);
-    }
+    });
+  } catch (...) {
+    for (; !taken.empty(); taken.pop_back()) taken.back().from.put_back(taken.back().signal);
+    throw;
   }
-  // Likewise, the other API may submit its next signal.
-  if (event && any_external) event->await_resolution();
+  for (const Taken& each : taken) each.from.note_wait(each.signal, event);
+  await_for_other_api(event, semaphores);
 }
 
 }  // namespace culvert::runtime

@@ -31,23 +31,27 @@ class Semaphore final : public Object<_cl_semaphore_khr> {
 
   Context& context() const noexcept { return *context_; }
   const Options& options() const noexcept { return options_; }
+  /// Whether another API can reach it.
+  bool is_external() const noexcept { return external_.has_value(); }
 
   /// Of what another API has done, this knows nothing.
   bool is_signalled();
   /// A new descriptor, which is the caller's to close.
   int export_descriptor() const;
 
-  static void signal(Queue& queue, const Command& command,
-                     const std::vector<Ref<Semaphore>>& semaphores);
-  static void wait(Queue& queue, const Command& command, std::vector<Ref<Semaphore>> semaphores);
+  using List = std::vector<Ref<Semaphore>>;
+  static void signal(Queue& queue, Command command, const List& semaphores);
+  static void wait(Queue& queue, Command command, const List& semaphores);
 
  private:
   ~Semaphore() override;
   void abandoned() noexcept override;
 
+  // For an external one.
   void signal_in(cuda::Stream& stream);
   void wait_in(cuda::Stream& stream);
 
+  // For one within OpenCL.
   void add_signal(const Ref<Event>& signal);
   /// The event that the next wait must follow.
   Ref<Event> take_signal();
@@ -65,7 +69,7 @@ class Semaphore final : public Object<_cl_semaphore_khr> {
   std::deque<Ref<Event>> stand_ins_;  ///< For the signals that waits have come before.
   Ref<Event> last_taken_;
   Ref<Event> last_wait_;
-  // With CUDA's: the last signal, unless a wait has followed it.
+  // External: the last signal, unless a wait has followed it.
   std::shared_ptr<cuda::Stream> signalled_in_;
   cuda::Sequence signal_ = 0;
 };

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cerrno>
 
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::cuda {
 namespace {
@@ -101,7 +101,7 @@ ExternalMemory::ExternalMemory(Gpu& gpu, int descriptor, const ArrayShape& shape
 }
 
 ExternalMemory::~ExternalMemory() {
-  insist([&] {
+  retry_until_allocated([&] {
     gpu_.release_soon([handle = handle_, levels = levels_, address = place_.address] {
       if (levels != nullptr) driver().cuMipmappedArrayDestroy.attempt(levels);
       if (address != 0) driver().cuMemFree.attempt(address);

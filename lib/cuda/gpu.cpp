@@ -4,7 +4,7 @@
 
 #include "lib/cuda/janitor.hpp"
 #include "lib/support/backoff.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 #include "lib/support/settings.hpp"
 
 namespace culvert::cuda {
@@ -39,7 +39,7 @@ void Gpu::return_stream(std::shared_ptr<Stream> stream) noexcept {
 }
 
 void Gpu::release_later(std::function<void()> release) noexcept {
-  insist([&] {
+  retry_until_allocated([&] {
     const std::lock_guard lock(lists_mutex_);
     put_off_.push_back(std::move(release));
   });

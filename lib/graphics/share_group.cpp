@@ -8,8 +8,8 @@
 #include "lib/graphics/gl_functions.hpp"
 #include "lib/support/backoff.hpp"
 #include "lib/support/executor.hpp"
-#include "lib/support/insist.hpp"
 #include "lib/support/log.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::graphics {
 namespace {
@@ -133,7 +133,7 @@ ShareGroup::ShareGroup(const GlHandles& application)
 }
 
 ShareGroup::~ShareGroup() {
-  insist([&] { thread_->run([&] { thread_->context.reset(); }); });
+  retry_until_allocated([&] { thread_->run([&] { thread_->context.reset(); }); });
 }
 
 void ShareGroup::run(const Work& work) const {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lib/support/backoff.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -109,10 +109,10 @@ void watch(Ref<cuda::Fence> fence, std::function<void()> action) {
 }
 
 void call_after(cuda::Fences fences, const std::function<void()>& action) {
-  if (fences.empty()) return insist([&] { callbacks().post(action); });
+  if (fences.empty()) return retry_until_allocated([&] { callbacks().post(action); });
   const Ref<cuda::Fence> last = std::move(fences.back());
   fences.pop_back();
-  insist(
+  retry_until_allocated(
       [&] { watch(last, [fences, action]() mutable { call_after(std::move(fences), action); }); });
 }
 

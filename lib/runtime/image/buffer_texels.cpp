@@ -4,7 +4,7 @@
 #include "lib/cuda/copy.hpp"
 #include "lib/runtime/image/texels.hpp"
 #include "lib/runtime/memory/region.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -93,7 +93,7 @@ class BufferTexels final : public Texels {
 
   ~BufferTexels() override {
     for (std::size_t index = 0; index < devices_.size(); ++index) {
-      insist([&] { retire_views(buffer_->context().gpu(index), devices_[index]); });
+      retry_until_allocated([&] { retire_views(buffer_->context().gpu(index), devices_[index]); });
     }
   }
 

@@ -5,7 +5,7 @@
 #include "lib/runtime/queue/queue.hpp"
 #include "lib/runtime/threads.hpp"
 #include "lib/support/backoff.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::runtime {
 
@@ -111,7 +111,7 @@ void Event::watch_fence() {
   watch(fence(), [event = Ref(this)] {
     const auto conclude = [event] { event->conclude(event->fence()->poll()); };
     if (event->stage() != Stage::finishing) return conclude();
-    if (!event->concluding_) insist([&] { workers().post(conclude); });
+    if (!event->concluding_) retry_until_allocated([&] { workers().post(conclude); });
   });
   watched_ = true;
 }
@@ -186,7 +186,7 @@ void Event::call_back() {
   const cl_int reached = known_status();
   const auto is_due = [&](const Registration& each) { return reached <= each.status; };
   std::vector<Registration> calls;
-  insist([&] { calls.reserve(callbacks_.size()); });
+  retry_until_allocated([&] { calls.reserve(callbacks_.size()); });
   for (const cl_int status : {CL_SUBMITTED, CL_RUNNING, CL_COMPLETE}) {
     std::ranges::copy_if(callbacks_, std::back_inserter(calls),
                          [&](const auto& each) { return each.status == status && is_due(each); });
@@ -199,7 +199,7 @@ void Event::call_back() {
     }
   };
   // Posting under the lock keeps the callbacks of one event in the order of their statuses.
-  if (type_ != CL_COMMAND_USER) return insist([&] { callbacks().post(run); });
+  if (type_ != CL_COMMAND_USER) return retry_until_allocated([&] { callbacks().post(run); });
   lock.unlock();
   run();
 }

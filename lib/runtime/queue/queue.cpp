@@ -5,7 +5,7 @@
 #include "lib/runtime/threads.hpp"
 #include "lib/runtime/trace/trace.hpp"
 #include "lib/support/backoff.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -39,7 +39,6 @@ struct Queue::Held {
   std::unique_ptr<Operation> operation;
   Ref<Event> event;
   std::atomic<std::size_t> awaited{1};
-  std::atomic<bool> cancelled{false};
 };
 
 /// Lets a fault reach the queue for as long as that exists, without keeping it alive.
@@ -299,7 +298,7 @@ void Queue::watch_for_faults() {
   if (fault_watch_) return;
   const auto fault_watch = std::make_shared<FaultWatch>();
   fault_watch->listener = [weak = std::weak_ptr(fault_watch)](const std::string& fault) {
-    insist([&] {
+    retry_until_allocated([&] {
       workers().post([alive = weak.lock(), fault] { alive->cancel_held_commands(fault); });
     });
   };
@@ -330,11 +329,8 @@ void Queue::hold(std::unique_lock<std::mutex>& lock, const Command& command, Ope
   };
   for (const Ref<Event>& each : awaited) {
     ++held->awaited;
-    // Later commands may follow this one by now, so it must end even if it cannot run.
-    if (!or_log([&] { each->when_resolved(one_resolved); })) {
-      held->cancelled = true;
-      --held->awaited;
-    }
+    // Later commands may follow this one by now. If it failed early, they would pass its own waits.
+    retry_until_allocated([&] { each->when_resolved(one_resolved); });
   }
   one_resolved();
 }
@@ -355,14 +351,13 @@ void Queue::resume_soon(const std::shared_ptr<Held>& held) {
     }
     next = nullptr;
   };
-  insist([&] { workers().post(resume_chain); });
+  retry_until_allocated([&] { workers().post(resume_chain); });
 }
 
 void Queue::resume(const std::shared_ptr<Held>& shared) {
   Held& held = *shared;
   Event& event = *held.event;
   try {
-    require(!held.cancelled, CL_OUT_OF_HOST_MEMORY, "the host is out of memory");
     for (const Ref<Event>& wait : held.alive) {
       if (wait->known_status() >= 0) continue;
       fail(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event in the wait list failed with {}",

@@ -4,7 +4,7 @@
 
 #include "lib/graphics/gl_functions.hpp"
 #include "lib/runtime/threads.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -106,9 +106,9 @@ GlObject::GlObject(Context& context, const Identity& identity)
 GlObject::~GlObject() {
   const cuda::Fences uses = unfinished_uses();
   const cuda::Views views = move_to({});
-  insist([&] {
+  retry_until_allocated([&] {
     const auto end = [views, registration = registration_, &device = gpu()] {
-      insist([&] { registration->end(device, views); });
+      retry_until_allocated([&] { registration->end(device, views); });
     };
     uses.empty() ? end() : call_after(uses, end);
   });

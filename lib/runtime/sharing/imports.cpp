@@ -1,7 +1,7 @@
 #include "lib/runtime/sharing/imports.hpp"
 
 #include "lib/cuda/external.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -18,7 +18,7 @@ class Import final : public Loan {
   ~Import() override {
     if (memory_.place().array == nullptr) return;
     const cuda::Views views = move_to({});
-    insist([&] { gpu().release_later([views] { views.destroy(); }); });
+    retry_until_allocated([&] { gpu().release_later([views] { views.destroy(); }); });
   }
 
   cuda::ExternalMemory memory_;

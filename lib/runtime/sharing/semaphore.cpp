@@ -6,7 +6,7 @@
 
 #include "lib/graphics/vulkan_semaphores.hpp"
 #include "lib/runtime/threads.hpp"
-#include "lib/support/insist.hpp"
+#include "lib/support/retry.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -19,7 +19,7 @@ void follow(const Ref<Event>& signal, const Ref<Event>& stand_in) {
   };
   signal->when_resolved([=] {
     if (signal->stage() == Event::Stage::ended) return end();
-    insist([&] { watch(signal->fence(), end); });
+    retry_until_allocated([&] { watch(signal->fence(), end); });
   });
 }
 
@@ -97,13 +97,13 @@ void Semaphore::add_signal(const Ref<Event>& signal) {
       return event->is_resolved() && (!event->fence() || event->fence()->known_done());
     };
     while (signals_.size() > 1 && passed(signals_[0]) && passed(signals_[1])) signals_.pop_front();
-    return insist([&] { signals_.push_back(signal); });
+    return retry_until_allocated([&] { signals_.push_back(signal); });
   }
   const Ref<Event> stand_in = std::move(stand_ins_.front());
   stand_ins_.pop_front();
   lock.unlock();
   stand_in->pass_to_driver();
-  insist([&] { follow(signal, stand_in); });
+  retry_until_allocated([&] { follow(signal, stand_in); });
 }
 
 Ref<Event> Semaphore::take_signal() {
@@ -116,7 +116,8 @@ Ref<Event> Semaphore::take_signal() {
 
 void Semaphore::put_back(const Ref<Event>& taken) noexcept {
   const std::lock_guard lock(mutex_);
-  if (std::erase(stand_ins_, taken) == 0) insist([&] { signals_.push_front(taken); });
+  if (std::erase(stand_ins_, taken) == 0)
+    retry_until_allocated([&] { signals_.push_front(taken); });
 }
 
 void Semaphore::note_wait(Ref<Event> taken, Ref<Event> wait) noexcept {

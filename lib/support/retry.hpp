@@ -6,10 +6,10 @@
 
 namespace culvert {
 
-/// Repeats `step` until the host has the memory for it. It is for handing on work that must not
+/// Repeats `step` for as long as it throws std::bad_alloc. It is for handing on work that must not
 /// be lost, where nobody could be told of a failure. A step that throws must change nothing.
 template <typename Step>
-void insist(const Step& step) {
+void retry_until_allocated(const Step& step) {
   for (;;) {
     try {
       return step();

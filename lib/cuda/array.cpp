@@ -33,17 +33,11 @@ Array::Array(Gpu& gpu, const ArrayShape& shape) : gpu_(gpu), shape_(shape) {
 }
 
 Array::~Array() {
-  for (const Ref<Fence>& fence : awaited_) fence->settle();
+  order_.wait_until_free();
   gpu_.clean_up([&] {
     views_.destroy();
     driver().cuArrayDestroy.attempt(handle_);
   });
-}
-
-void Array::use_in(Stream& stream) {
-  std::erase_if(awaited_, [](const Ref<Fence>& fence) { return fence->known_done(); });
-  for (const Ref<Fence>& fence : awaited_) stream.wait_for(*fence);
-  uses_.note(stream);
 }
 
 void Array::copy_from_peer(Stream& stream, Array& source, const Extent& extent) {
@@ -61,7 +55,7 @@ void Array::copy_from_peer(Stream& stream, Array& source, const Extent& extent) 
       .Depth = extent.slices,
   };
   driver().cuMemcpy3DPeerAsync(&box, stream.handle());
-  awaited_.push_back(stream.fence(stream.next()));
+  order_.hold_until(stream.fence(stream.next()));
 }
 
 void ArrayPool::Return::operator()(Array* array) const noexcept {
@@ -75,21 +69,16 @@ ArrayPool::Lease ArrayPool::acquire(const ArrayShape& shape, const Stream* strea
 }
 
 ArrayPool::Lease ArrayPool::reuse(const ArrayShape& shape, const Stream* stream) {
-  const auto in_stream = [&](const Ref<Fence>& fence) { return &fence->stream() == stream; };
   const std::lock_guard lock(mutex_);
   // If the one that was released first is still busy, the others are likely to be.
   const auto oldest = cache_.lower_bound(shape);
   if (oldest == cache_.end() || oldest->first != shape) return nullptr;
-  Fences& fences = oldest->second->awaited_;
-  if (!std::ranges::all_of(fences, in_stream)) drop_passed(fences);
-  if (!std::ranges::all_of(fences, in_stream)) return nullptr;
+  if (!oldest->second->order_.is_free_for(stream)) return nullptr;
   return Lease(cache_.extract(oldest).mapped().release());
 }
 
 void ArrayPool::release(std::unique_ptr<Array> array) noexcept {
-  // Any use came after the awaited fences, so they matter only if there was none.
-  Fences unfinished = std::exchange(array->uses_, {}).unfinished();
-  if (!unfinished.empty()) array->awaited_ = std::move(unfinished);
+  array->order_.end_lease();
   array->released_at_ = host_time();
   or_log([&] {
     const std::lock_guard lock(mutex_);

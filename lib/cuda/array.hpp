@@ -33,10 +33,9 @@ class Array {
 
   Place place() const noexcept { return {.kind = Place::Kind::array, .array = handle_}; }
   Views& views() noexcept { return views_; }
-  Uses& uses() noexcept { return uses_; }
+  Uses& uses() noexcept { return order_.uses(); }
+  void use_in(Stream& stream) { order_.use_in(stream); }
 
-  /// Orders the command being issued after whatever the array waits for, and notes the use.
-  void use_in(Stream& stream);
   /// Copies all of an array of another device, before any later use in any stream.
   void copy_from_peer(Stream& stream, Array& source, const Extent& extent);
 
@@ -47,8 +46,7 @@ class Array {
   ArrayShape shape_;
   CUarray handle_ = nullptr;
   Views views_;
-  Fences awaited_;
-  Uses uses_;
+  UseOrder order_;
   std::uint64_t released_at_ = 0;
 };
 

@@ -36,16 +36,7 @@ void Block::swap(Block& other) noexcept {
   std::swap(pool_, other.pool_);
   std::swap(address_, other.address_);
   std::swap(size_, other.size_);
-  std::swap(awaited_, other.awaited_);
-  std::swap(uses_, other.uses_);
-}
-
-void Block::use_in(Stream& stream) {
-  if (!awaited_.empty()) {
-    std::erase_if(awaited_, [](const Ref<Fence>& fence) { return fence->known_done(); });
-    for (const Ref<Fence>& fence : awaited_) stream.wait_for(*fence);
-  }
-  uses_.note(stream);
+  std::swap(order_, other.order_);
 }
 
 Block Pool::acquire(std::size_t size, const Stream* stream) {
@@ -71,18 +62,15 @@ Block Pool::acquire(std::size_t size, const Stream* stream) {
 }
 
 bool Pool::reuse(std::size_t size, const Stream* stream, Block& block) {
-  const auto in_stream = [&](const Ref<Fence>& fence) { return &fence->stream() == stream; };
   const std::lock_guard lock(mutex_);
   auto candidate = cache_.lower_bound(size);
   for (int tried = 0; tried < kMostCandidates; ++tried, ++candidate) {
     if (candidate == cache_.end() || candidate->first > size + size / 4) return false;
-    Fences& fences = candidate->second.fences;
-    if (!std::ranges::all_of(fences, in_stream)) drop_passed(fences);
-    if (!std::ranges::all_of(fences, in_stream)) continue;
+    if (!candidate->second.order.is_free_for(stream)) continue;
     block.pool_ = this;
     block.address_ = candidate->second.address;
     block.size_ = candidate->first;
-    block.awaited_ = std::move(fences);
+    block.order_ = std::move(candidate->second.order);
     cached_bytes_ -= block.size_;
     cache_.erase(candidate);
     return true;
@@ -109,7 +97,7 @@ CUresult Pool::allocate(std::size_t size, CUdeviceptr& address) {
 }
 
 void Pool::free(std::size_t size, const Cached& cached) noexcept {
-  for (const Ref<Fence>& fence : cached.fences) fence->settle();
+  cached.order.wait_until_free();
   context_.clean_up([&] {
     if (kind_ == MemoryKind::pinned) {
       driver().cuMemFreeHost.attempt(reinterpret_cast<void*>(cached.address));
@@ -121,12 +109,12 @@ void Pool::free(std::size_t size, const Cached& cached) noexcept {
 }
 
 void Pool::release(Block& block) noexcept {
-  Cached cached{block.address_, block.uses_.unfinished(), host_time()};
+  block.order_.end_lease();
+  Cached cached{block.address_, std::move(block.order_), host_time()};
   const bool kept = or_log([&] {
-    // Any use came after the awaited fences, so they matter only if there was none.
-    if (cached.fences.empty()) cached.fences = block.awaited_;
     const std::lock_guard lock(mutex_);
-    cache_.emplace(block.size_, cached);
+    // The entry is made first, so that a failure leaves the block here to be freed.
+    std::swap(cache_.emplace(block.size_, Cached{})->second, cached);
     cached_bytes_ += block.size_;
   });
   if (kept) {

@@ -30,11 +30,10 @@ class Block {
   std::byte* host_pointer() const noexcept { return reinterpret_cast<std::byte*>(address_); }
   std::size_t size() const noexcept { return size_; }
 
-  /// Orders the command being issued after whatever the block waits for, and notes the use.
-  void use_in(Stream& stream);
-  /// Makes every later use, in any stream, wait for this fence.
-  void hold_until(Ref<Fence> fence) { awaited_.push_back(std::move(fence)); }
-  Uses& uses() noexcept { return uses_; }
+  // As UseOrder has them.
+  void use_in(Stream& stream) { order_.use_in(stream); }
+  void hold_until(Ref<Fence> fence) { order_.hold_until(std::move(fence)); }
+  Uses& uses() noexcept { return order_.uses(); }
 
  private:
   friend class Pool;
@@ -44,8 +43,7 @@ class Block {
   Pool* pool_ = nullptr;
   CUdeviceptr address_ = 0;
   std::size_t size_ = 0;
-  Fences awaited_;
-  Uses uses_;
+  UseOrder order_;
 };
 
 enum class MemoryKind : std::uint8_t { device, pinned, managed };
@@ -80,7 +78,7 @@ class Pool {
 
   struct Cached {
     CUdeviceptr address;
-    Fences fences;
+    UseOrder order;
     std::uint64_t released_at;
   };
 

@@ -1,13 +1,9 @@
 #include "lib/cuda/uses.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace culvert::cuda {
-
-bool drop_passed(Fences& fences) noexcept {
-  std::erase_if(fences, [](const Ref<Fence>& fence) { return fence->poll() != Progress::pending; });
-  return fences.empty();
-}
 
 void Uses::note(Stream& stream, Sequence sequence) {
   for (Use& use : uses_) {
@@ -28,6 +24,32 @@ Fences Uses::unfinished() const noexcept {
     if (!or_log([&] { fences.push_back(stream->fence(last)); })) stream->drain();
   }
   return fences;
+}
+
+void UseOrder::use_in(Stream& stream) {
+  if (!awaited_.empty()) {
+    std::erase_if(awaited_, [](const Ref<Fence>& fence) { return fence->known_done(); });
+    for (const Ref<Fence>& fence : awaited_) stream.wait_for(*fence);
+  }
+  uses_.note(stream);
+}
+
+void UseOrder::end_lease() noexcept {
+  // Any use came after the awaited fences, so they matter only if there was none.
+  Fences unfinished = std::exchange(uses_, {}).unfinished();
+  if (!unfinished.empty()) awaited_ = std::move(unfinished);
+}
+
+bool UseOrder::is_free_for(const Stream* stream) noexcept {
+  const auto in_stream = [&](const Ref<Fence>& fence) { return &fence->stream() == stream; };
+  if (std::ranges::all_of(awaited_, in_stream)) return true;
+  std::erase_if(awaited_,
+                [](const Ref<Fence>& fence) { return fence->poll() != Progress::pending; });
+  return std::ranges::all_of(awaited_, in_stream);
+}
+
+void UseOrder::wait_until_free() const noexcept {
+  for (const Ref<Fence>& fence : awaited_) fence->settle();
 }
 
 }  // namespace culvert::cuda

@@ -9,9 +9,6 @@ namespace culvert::cuda {
 
 using Fences = std::vector<Ref<Fence>>;
 
-/// Drops the fences that are no longer pending, and says whether that was all of them.
-bool drop_passed(Fences& fences) noexcept;
-
 /// The last command of each stream that used something. Its owner supplies the lock.
 class Uses {
  public:
@@ -30,6 +27,30 @@ class Uses {
     Sequence sequence;
   };
   std::vector<Use> uses_;
+};
+
+/// Keeps the uses of pooled memory behind those of its earlier holders, whose commands may still be
+/// running. Its owner supplies the lock.
+class UseOrder {
+ public:
+  /// Orders the command being issued after whatever the memory waits for, and notes the use.
+  void use_in(Stream& stream);
+  /// Makes every later use, in any stream, wait for this fence.
+  void hold_until(Ref<Fence> fence) { awaited_.push_back(std::move(fence)); }
+  Uses& uses() noexcept { return uses_; }
+
+  /// Makes the next holder wait for this one's uses.
+  void end_lease() noexcept;
+
+  // These are for after that.
+
+  /// Whether nothing is using the memory but, at most, commands of `stream`.
+  bool is_free_for(const Stream* stream) noexcept;
+  void wait_until_free() const noexcept;
+
+ private:
+  Fences awaited_;
+  Uses uses_;
 };
 
 }  // namespace culvert::cuda

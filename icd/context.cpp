@@ -10,28 +10,28 @@ using namespace culvert::icd;
 
 namespace {
 
-/// A buffer's copies are tracked in the bits of one word, one of which is the host's.
-constexpr std::size_t kMostDevices = 63;
+/// Who chose the devices. If it was not the application, OpenGL's are chosen among them.
+enum class Chooser : bool { application, driver };
 
-/// `narrow` says that the application did not choose the devices one by one.
-Ref<Context> create_context(ContextProperties properties, std::vector<Device*> devices, bool narrow,
-                            Context::Notify notify, void* user_data) {
+Ref<Context> create_context(ContextProperties properties, std::vector<Device*> devices,
+                            Chooser chooser, Context::Notify notify, void* user_data) {
   require(notify != nullptr || user_data == nullptr, CL_INVALID_VALUE,
           "user_data is given without a callback");
-  require(devices.size() <= kMostDevices, CL_OUT_OF_RESOURCES,
-          "a context has at most {} devices, not {}", kMostDevices, devices.size());
+  require(devices.size() <= runtime::kMostDevices, CL_OUT_OF_RESOURCES,
+          "a context has at most {} devices, not {}", runtime::kMostDevices, devices.size());
   std::shared_ptr<runtime::GlSharing> gl;
   if (properties.gl) {
     gl = std::make_shared<runtime::GlSharing>(*properties.gl);
     require(std::ranges::find_first_of(devices, gl->devices) != devices.end(),
             CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, "the OpenGL context does not render with {}",
             gl->devices.empty() ? "NVIDIA's driver" : "any of the devices");
-    if (narrow) devices = gl->devices;
+    if (chooser == Chooser::driver) devices = gl->devices;
   }
   try {
     return make_ref<Context>(std::move(devices), std::move(properties.list), notify, user_data,
                              std::move(gl));
   } catch (const Error& error) {
+    // CUDA's lack of memory comes as a code that the spec does not give this call.
     fail(CL_OUT_OF_RESOURCES, "{}", error.what());
   }
 }
@@ -61,7 +61,8 @@ cl_context clCreateContext(const cl_context_properties* list, cl_uint device_cou
       Device* device = &unwrap(handle);
       if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
     }
-    return create_context(std::move(properties), std::move(devices), false, notify, user_data);
+    return create_context(std::move(properties), std::move(devices), Chooser::application, notify,
+                          user_data);
   });
 }
 
@@ -71,8 +72,8 @@ cl_context clCreateContextFromType(const cl_context_properties* list, cl_device_
     auto properties = checked_context_properties(list);
     // On a machine with several GPUs, the default one need not be OpenGL's.
     if (properties.gl && type == CL_DEVICE_TYPE_DEFAULT) type = CL_DEVICE_TYPE_GPU;
-    return create_context(std::move(properties), devices_of_type(Platform::instance(), type), true,
-                          notify, user_data);
+    return create_context(std::move(properties), devices_of_type(Platform::instance(), type),
+                          Chooser::driver, notify, user_data);
   });
 }
 

@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "lib/binary/spirv_environment.hpp"
-#include "lib/runtime/device.hpp"
-#include "lib/support/settings.hpp"
 #include "lib/support/version.hpp"
 
 namespace culvert::icd {
@@ -47,10 +45,6 @@ bool device_offers(std::string_view feature) {
   return binary::has_feature(feature) && std::ranges::all_of(kNeeds, [&](const auto& need) {
            return need.first != feature || cuda::driver().has(need.second);
          });
-}
-
-bool passes_for_nvidia() {
-  return settings().identity == "nvidia";
 }
 
 std::string version_string() {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lib/binary/features.hpp"
-#include "lib/support/opencl.hpp"
+#include "lib/runtime/device.hpp"
 
 namespace culvert::icd {
 
@@ -15,13 +15,13 @@ namespace culvert::icd {
 inline constexpr cl_version kOpenClVersion = CL_MAKE_VERSION(3, 1, 0);
 inline constexpr bool kIsOpenCl31 = kOpenClVersion >= CL_MAKE_VERSION(3, 1, 0);
 
-/// Whether the user has asked to suit programs that were written for NVIDIA's driver alone.
-bool passes_for_nvidia();
+using runtime::passes_for_nvidia;
 
 /// Such as "OpenCL 3.1 CUDA Culvert 0.1.0". Some programs cannot read one that ends at the number.
 std::string version_string();
 
 cl_name_version name_version(std::string_view name, cl_version version);
+
 /// The platform answers without loading CUDA, and so cannot know what the driver lacks.
 enum class Asked { platform, device };
 

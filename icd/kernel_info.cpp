@@ -5,6 +5,7 @@
 #include "icd/info.hpp"
 #include "icd/kernel.hpp"
 #include "lib/binary/features.hpp"
+#include "lib/support/rounding.hpp"
 
 using namespace culvert;
 using namespace culvert::icd;
@@ -98,7 +99,7 @@ size_t group_size(const void* input, size_t bytes) {
 runtime::Sizes local_size_for(const runtime::GroupRules& rules, size_t sub_groups) {
   const runtime::Sizes& required = rules.required;
   if (required[0] != 0) {
-    const size_t count = (required[0] * required[1] * required[2] + kWarp - 1) / kWarp;
+    const size_t count = divide_up(required[0] * required[1] * required[2], kWarp);
     return count == sub_groups ? required : runtime::Sizes{};
   }
   const bool possible = sub_groups > 0 && sub_groups <= rules.max_group_size / kWarp;
@@ -149,7 +150,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_
         group_size(input, input_size);
         return info.value<size_t>(kWarp);
       case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE:
-        return info.value<size_t>((group_size(input, input_size) + kWarp - 1) / kWarp);
+        return info.value<size_t>(divide_up(group_size(input, input_size), kWarp));
       case CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: {
         // The room for the answer says how many dimensions it should have.
         const runtime::Sizes local = local_size_for(rules, checked_sizes(input, input_size, 1)[0]);
@@ -158,7 +159,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_
         return info.array(std::span(local).first(dimensions));
       }
       case CL_KERNEL_MAX_NUM_SUB_GROUPS:
-        return info.value<size_t>((rules.max_group_size + kWarp - 1) / kWarp);
+        return info.value<size_t>(divide_up(rules.max_group_size, kWarp));
       case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return info.value<size_t>(rules.required_sub_groups);
       default: unknown_query(name);
     }

@@ -11,6 +11,7 @@
 
 #include "lib/binary/digest.hpp"
 #include "lib/binary/file.hpp"
+#include "lib/support/rounding.hpp"
 #include "lib/support/version.hpp"
 
 namespace culvert::binary {
@@ -55,7 +56,7 @@ std::optional<std::string> elf_build_id(const Descriptor& file) {
     if (!read_at(file, header.e_phoff + index * sizeof segment, segment)) break;
     if (segment.p_type != PT_NOTE) continue;
     const std::uint64_t unit = segment.p_align == 8 ? 8 : 4;
-    const auto aligned = [&](std::uint64_t size) { return (size + unit - 1) / unit * unit; };
+    const auto aligned = [&](std::uint64_t size) { return round_up(size, unit); };
     struct {
       ElfW(Nhdr) header;
       char owner[4];

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/cuda/relief.hpp"
+#include "lib/support/rounding.hpp"
 
 namespace culvert::cuda {
 namespace {
@@ -70,7 +71,7 @@ std::uint32_t Function::occupancy_percent(const Device& device, std::uint32_t bl
   int blocks = 0;
   driver().cuOccupancyMaxActiveBlocksPerMultiprocessor.attempt(
       &blocks, handle_, static_cast<int>(block_threads), shared_bytes);
-  const std::uint32_t warps = blocks * ((block_threads + kWarp - 1) / kWarp);
+  const std::uint32_t warps = blocks * divide_up(block_threads, kWarp);
   return 100 * warps * kWarp / device.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
 }
 

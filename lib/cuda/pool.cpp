@@ -5,6 +5,7 @@
 
 #include "lib/cuda/relief.hpp"
 #include "lib/support/backoff.hpp"
+#include "lib/support/rounding.hpp"
 #include "lib/support/settings.hpp"
 
 namespace culvert::cuda {
@@ -44,7 +45,7 @@ Block Pool::acquire(std::size_t size, const Stream* stream) {
   Block block;
   // Without the cache a size stays exact, so that a sanitizer sees the first byte past the end.
   if (settings().memory_cache) {
-    size = (size + kGranule - 1) / kGranule * kGranule;
+    size = round_up(size, kGranule);
     if (reuse(size, stream, block)) return block;
   }
   if (kind_ == MemoryKind::pinned && cached_bytes_ > kMostCachedPinned) trim();

@@ -6,6 +6,10 @@
 
 namespace culvert::runtime {
 
+bool passes_for_nvidia() {
+  return settings().identity == "nvidia";
+}
+
 binary::Target Device::target() const {
   return {hardware_.compute_capability, static_cast<std::uint32_t>(cuda::driver().version)};
 }

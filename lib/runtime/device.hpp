@@ -12,6 +12,9 @@
 
 namespace culvert::runtime {
 
+/// Whether the user has asked to suit programs that were written for NVIDIA's driver alone.
+bool passes_for_nvidia();
+
 /// A GPU, with the limits that Culvert promises for it. Thread-safe, and never destroyed.
 class Device final : public _cl_device_id {
  public:

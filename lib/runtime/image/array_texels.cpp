@@ -1,8 +1,6 @@
 // Texels in CUDA arrays. Unlike a buffer, an image has no parts that two devices may write at once,
 // so a copy of it is current as a whole or not at all.
 
-#include <bit>
-
 #include "lib/cuda/staging.hpp"
 #include "lib/runtime/image/texels.hpp"
 
@@ -21,10 +19,10 @@ class ArrayTexels final : public Texels {
         cuda::pageable_place(host).pitched(shape.row_pitch, shape.slice_pitch);
     if (flags & CL_MEM_USE_HOST_PTR) {
       host_ = given;
-      current_ = kHostBit;
+      current_ = kHostCopy;
     } else if (flags & CL_MEM_COPY_HOST_PTR) {
       cuda::copy_staged(context.gpu(0), array_on(0, nullptr).place(), given, extent_);
-      current_ = bit(0);
+      current_ = copy_on(0);
     }
   }
 
@@ -60,14 +58,14 @@ class ArrayTexels final : public Texels {
 
   void fetch_to_host(Submission& submission, const Box& box) override {
     const std::lock_guard lock(mutex_);
-    if (current_ & kHostBit) return;
+    if (current_ & kHostCopy) return;
     transfer(submission, box.in(host_), box.in(use(submission, Access::read).place()), box.extent);
   }
 
   void publish_from_host(Submission& submission, const Box& box) override {
     const std::lock_guard lock(mutex_);
-    if (current_ == kHostBit) return;
-    const Bits host_was_current = current_ & kHostBit;
+    if (current_ == kHostCopy) return;
+    const Copies host_was_current = current_ & kHostCopy;
     transfer(submission, box.in(use(submission, Access::modify).place()), box.in(host_),
              box.extent);
     current_ |= host_was_current;
@@ -83,10 +81,6 @@ class ArrayTexels final : public Texels {
   }
 
  private:
-  using Bits = std::uint64_t;
-  static constexpr Bits kHostBit = Bits{1} << 63;
-  static Bits bit(std::size_t device_index) noexcept { return Bits{1} << device_index; }
-
   cuda::Array& array_on(std::size_t device_index, const cuda::Stream* stream) {
     cuda::ArrayPool::Lease& array = arrays_[device_index];
     // The application's own memory is uploaded outside the stream, so its array must be free now.
@@ -97,14 +91,14 @@ class ArrayTexels final : public Texels {
 
   /// The array of the submission's device, made current.
   cuda::Array& use(Submission& submission, Access access) {
-    const Bits own = bit(submission.device_index());
+    const Copies own = copy_on(submission.device_index());
     cuda::Array& array = array_on(submission.device_index(), nullptr);
     array.use_in(submission.stream());
     if (current_ != 0 && !(current_ & own) && access != Access::overwrite) {
-      if (current_ == kHostBit) {
+      if (current_ == kHostCopy) {
         cuda::copy_staged(submission.gpu(), array.place(), host_, extent_);
       } else {
-        array.copy_from_peer(submission.stream(), *arrays_[std::countr_zero(current_)], extent_);
+        array.copy_from_peer(submission.stream(), *arrays_[first_device(current_)], extent_);
       }
       submission.restart_clock();
     }
@@ -119,7 +113,7 @@ class ArrayTexels final : public Texels {
 
   std::mutex mutex_;
   std::vector<cuda::ArrayPool::Lease> arrays_;
-  Bits current_ = 0;  ///< None means that the texels were never written.
+  Copies current_ = 0;  ///< None means that the texels were never written.
 };
 
 }  // namespace

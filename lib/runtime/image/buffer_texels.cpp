@@ -5,6 +5,7 @@
 #include "lib/runtime/image/texels.hpp"
 #include "lib/runtime/memory/region.hpp"
 #include "lib/support/retry.hpp"
+#include "lib/support/rounding.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -128,7 +129,7 @@ class BufferTexels final : public Texels {
     const cuda::Device& hardware = submission.gpu().device();
     if (!suits_texture(hardware, texels.address)) {
       const std::size_t alignment = hardware.attribute(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT);
-      const std::size_t pitch = (whole_.extent.bytes + alignment - 1) / alignment * alignment;
+      const std::size_t pitch = round_up(whole_.extent.bytes, alignment);
       device.aligned =
           submission.gpu().device_memory().acquire(pitch * shape_.size[1], &submission.stream());
       device.viewed = {cuda::Place::Kind::device, device.aligned.address(), pitch};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lib/support/rounding.hpp"
+
 namespace culvert::runtime {
 namespace {
 
@@ -36,7 +38,7 @@ void Kernel::prefer_local_bytes(std::size_t device_index, std::uint64_t bytes) {
   require(bytes <= most, CL_INVALID_VALUE, "a multiprocessor has {} bytes of local memory, not {}",
           most, bytes);
   const cuda::Context::Scope scope(gpu);
-  on(device_index)->function.prefer_shared_percent((100 * bytes + most - 1) / most);
+  on(device_index)->function.prefer_shared_percent(divide_up(100 * bytes, most));
   preferred_local_bytes_[device_index] = bytes;
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "lib/support/error.hpp"
+#include "lib/support/rounding.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -21,10 +22,6 @@ std::uint64_t saturated_product(const Sizes& sizes) {
     if (__builtin_mul_overflow(product, size, &product)) product = UINT64_MAX;
   }
   return product;
-}
-
-std::uint64_t divide_up(std::uint64_t total, std::uint64_t part) {
-  return total / part + (total % part != 0 ? 1 : 0);
 }
 
 std::uint64_t largest_divisor(std::uint64_t total, std::uint64_t limit) {

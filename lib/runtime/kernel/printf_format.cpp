@@ -10,6 +10,8 @@
 #include <cstring>
 #include <span>
 
+#include "lib/support/rounding.hpp"
+
 namespace culvert::runtime {
 namespace {
 
@@ -233,7 +235,7 @@ void format_printf_records(std::string_view records, const binary::Executable& e
     values.clear();
     for (const PrintfArgument& type : call.arguments) {
       const std::size_t size = std::size_t{type.lane_bytes} * type.lanes;
-      const std::size_t padded = (size + kSlot - 1) / kSlot * kSlot;
+      const std::size_t padded = round_up(size, kSlot);
       if (padded > records.size()) return;
       values.push_back({type, records.substr(0, size)});
       records.remove_prefix(padded);

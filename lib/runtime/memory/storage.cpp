@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 
 #include "lib/cuda/copy.hpp"
 #include "lib/cuda/staging.hpp"
 #include "lib/runtime/memory/transfer.hpp"
-#include "lib/support/settings.hpp"
 
 namespace culvert::runtime {
 namespace {
@@ -18,7 +16,7 @@ using Kind = cuda::Place::Kind;
 /// The spec leaves a new buffer undefined, but NVIDIA's tend to be fresh pages, and some programs
 /// rely on those zeros. Clearing costs a pass over the buffer, so it has to be asked for.
 bool starts_as_zeros() {
-  return settings().identity == "nvidia";
+  return passes_for_nvidia();
 }
 
 }  // namespace
@@ -27,7 +25,7 @@ Storage::Storage(Context& context, std::size_t size)
     : context_(context),
       size_(size),
       devices_(context.devices().size()),
-      to_clear_(starts_as_zeros() ? ~kHostBit : 0),
+      to_clear_(starts_as_zeros() ? ~kHostCopy : 0),
       current_(size, 0) {}
 
 Storage::Storage(Context& context, std::size_t size, const cuda::Place& host, Host role)
@@ -35,7 +33,7 @@ Storage::Storage(Context& context, std::size_t size, const cuda::Place& host, Ho
   host_ = host;
   role_ = role;
   to_clear_ = 0;
-  current_.set({0, size}, kHostBit);
+  current_.set({0, size}, kHostCopy);
 }
 
 Storage::Storage(Context& context, std::size_t size, cuda::Block pinned, Host role)
@@ -61,7 +59,7 @@ void Storage::initialize(const void* contents) {
   }
   reserve_on_device(0, nullptr);
   cuda::copy_staged(context_->gpu(0), device_place(0, 0), cuda::pageable_place(contents), {size_});
-  current_.set({0, size_}, bit(0));
+  current_.set({0, size_}, copy_on(0));
 }
 
 void Storage::fix_addresses() {
@@ -81,8 +79,8 @@ void Storage::reserve_on_device(std::size_t device_index, const cuda::Stream* st
   // The application's own memory is uploaded outside the stream, so its block must be free now.
   if (host_pointer() != nullptr && !pinned_) stream = nullptr;
   devices_[device_index] = context_->gpu(device_index).device_memory().acquire(size_, stream);
-  if (devices_.size() == 1 && current_.is_all(0)) current_.set({0, size_}, bit(0));
-  reserved_.fetch_or(bit(device_index), std::memory_order_release);
+  if (devices_.size() == 1 && current_.is_all(0)) current_.set({0, size_}, copy_on(0));
+  reserved_.fetch_or(copy_on(device_index), std::memory_order_release);
 }
 
 void Storage::reserve_for_transfer(std::size_t device_index, const cuda::Stream* stream) {
@@ -94,13 +92,13 @@ CUdeviceptr Storage::on_device(Submission& submission, Range range, Access acces
   const std::lock_guard lock(mutex_);
   if (role_ == Host::only) return use_host(submission, range).address;
   devices_[index].use_in(submission.stream());
-  if (to_clear_ & bit(index)) {
+  if (to_clear_ & copy_on(index)) {
     if (access != Access::overwrite || range.size != size_) clear_device(submission);
-    to_clear_ &= ~bit(index);
+    to_clear_ &= ~copy_on(index);
   }
-  if (!current_.is_all(bit(index))) {
+  if (!current_.is_all(copy_on(index))) {
     if (access != Access::overwrite) update_device(submission, range);
-    if (access != Access::read) current_.set(range, bit(index));
+    if (access != Access::read) current_.set(range, copy_on(index));
   }
   return device_place(index, range.offset).address;
 }
@@ -110,9 +108,9 @@ cuda::Place Storage::for_transfer(Submission& submission, Range range, Access ac
     return {Kind::device, on_device(submission, range, access)};
   }
   const std::lock_guard lock(mutex_);
-  if (!current_.is_all(kHostBit)) {
+  if (!current_.is_all(kHostCopy)) {
     if (access != Access::overwrite) update_host(submission, range);
-    if (access != Access::read) current_.set(range, kHostBit);
+    if (access != Access::read) current_.set(range, kHostCopy);
   }
   return use_host(submission, range);
 }
@@ -127,11 +125,11 @@ void Storage::publish_from_host(Submission& submission, Range range) {
   const std::size_t index = submission.device_index();
   const std::lock_guard lock(mutex_);
   const cuda::Place host = use_host(submission, range);
-  if (role_ == Host::only || !is_reserved(index)) return current_.set(range, kHostBit);
+  if (role_ == Host::only || !is_reserved(index)) return current_.set(range, kHostCopy);
   // Uploading now rather than at the next kernel lets it overlap with the application's own work.
   devices_[index].use_in(submission.stream());
   transfer(submission, device_place(index, range.offset), host, {range.size});
-  current_.set(range, kHostBit | bit(index));
+  current_.set(range, kHostCopy | copy_on(index));
 }
 
 cuda::Place Storage::use_host(Submission& submission, Range range) {
@@ -158,11 +156,11 @@ void Storage::update_device(Submission& submission, Range range) {
   const std::size_t index = submission.device_index();
   cuda::Stream& stream = submission.stream();
   bool copied = false;
-  for (const auto& [run, bits] : current_.runs(range)) {
-    if (bits == 0 || (bits & bit(index))) continue;
+  for (const auto& [run, copies] : current_.runs(range)) {
+    if (copies == 0 || (copies & copy_on(index))) continue;
     const cuda::Place to = device_place(index, run.offset);
-    if (bits != kHostBit) {
-      const std::size_t source = std::countr_zero(bits);
+    if (copies != kHostCopy) {
+      const std::size_t source = first_device(copies);
       devices_[source].use_in(stream);
       cuda::copy_from_peer(stream, to.address, context_->gpu(source),
                            device_place(source, run.offset).address, run.size);
@@ -174,7 +172,7 @@ void Storage::update_device(Submission& submission, Range range) {
     }
     // Another queue may read this copy without waiting for our command.
     devices_[index].hold_until(stream.fence(stream.next()));
-    current_.set(run, bits | bit(index));
+    current_.set(run, copies | copy_on(index));
     copied = true;
   }
   if (copied) submission.restart_clock();
@@ -182,16 +180,16 @@ void Storage::update_device(Submission& submission, Range range) {
 
 void Storage::update_host(Submission& submission, Range range) {
   cuda::Stream& stream = submission.stream();
-  for (const auto& [run, bits] : current_.runs(range)) {
-    if (bits == 0 || (bits & kHostBit)) continue;
+  for (const auto& [run, copies] : current_.runs(range)) {
+    if (copies == 0 || (copies & kHostCopy)) continue;
     const std::size_t own = submission.device_index();
-    const std::size_t source = (bits & bit(own)) ? own : std::countr_zero(bits);
+    const std::size_t source = (copies & copy_on(own)) ? own : first_device(copies);
     devices_[source].use_in(stream);
     transfer(submission, use_host(submission, run), device_place(source, run.offset), {run.size});
     // No fence can stand behind a copy into pageable memory, so that is fetched anew each time.
     if (!pinned_) continue;
     pinned_.hold_until(stream.fence(stream.next()));
-    current_.set(run, bits | kHostBit);
+    current_.set(run, copies | kHostCopy);
   }
 }
 

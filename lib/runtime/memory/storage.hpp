@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/runtime/context.hpp"
+#include "lib/runtime/memory/copies.hpp"
 #include "lib/runtime/memory/loan.hpp"
 #include "lib/runtime/memory/range.hpp"
 #include "lib/runtime/queue/operation.hpp"
@@ -80,12 +81,9 @@ class Storage final : public Counted {
   cuda::Fences unfinished_uses();
 
  private:
-  using Bits = RangeMap::Bits;
-  static constexpr Bits kHostBit = Bits{1} << 63;
-  static Bits bit(std::size_t device_index) noexcept { return Bits{1} << device_index; }
-
   bool is_reserved(std::size_t device_index) const noexcept {
-    return role_ == Host::only || (reserved_.load(std::memory_order_acquire) & bit(device_index));
+    return role_ == Host::only ||
+           (reserved_.load(std::memory_order_acquire) & copy_on(device_index));
   }
   bool transfers_on_host(std::size_t device_index) const noexcept {
     return role_ == Host::only || (pinned_ && !is_reserved(device_index));
@@ -104,15 +102,15 @@ class Storage final : public Counted {
   cuda::Place host_{cuda::Place::Kind::pageable};
   Host role_ = Host::copy;
   Ref<Loan> loan_;  ///< In place of the host's copy, with the role `only`.
-  std::atomic<Bits> reserved_{0};
+  std::atomic<Copies> reserved_{0};
   std::vector<CUdeviceptr> fixed_addresses_;
 
   std::mutex mutex_;
   cuda::Block pinned_;
   cuda::Uses foreign_uses_;  ///< Of a host place that is not ours.
   std::vector<cuda::Block> devices_;
-  Bits to_clear_ = 0;  ///< The devices whose copies are to be cleared at their first use.
-  RangeMap current_;   ///< No bits means that the bytes were never written.
+  Copies to_clear_ = 0;  ///< The devices whose copies are to be cleared at their first use.
+  RangeMap current_;     ///< Each byte's current Copies: none if it was never written.
 };
 
 }  // namespace culvert::runtime

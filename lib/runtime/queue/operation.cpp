@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "lib/support/rounding.hpp"
+
 namespace culvert::runtime {
 namespace {
 
@@ -28,7 +30,7 @@ Scratch Submission::scratch(std::size_t size) {
     }
     owner = lane_.scratch;
     offset = lane_.scratch_used;
-    lane_.scratch_used += (size + kScratchAlignment - 1) / kScratchAlignment * kScratchAlignment;
+    lane_.scratch_used += round_up(size, kScratchAlignment);
   }
   owner->use_in(stream());
   const cuda::Place place{cuda::Place::Kind::pinned, owner->address() + offset};

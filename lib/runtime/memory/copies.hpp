@@ -1,0 +1,25 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace culvert::runtime {
+
+/// A set of the copies of a buffer's or an image's contents: a bit for each device of the context,
+/// and one for the host.
+using Copies = std::uint64_t;
+
+inline constexpr std::size_t kMostDevices = 63;
+inline constexpr Copies kHostCopy = Copies{1} << kMostDevices;
+
+constexpr Copies copy_on(std::size_t device_index) noexcept {
+  return Copies{1} << device_index;
+}
+
+/// The set must hold a device's copy.
+constexpr std::size_t first_device(Copies copies) noexcept {
+  return std::countr_zero(copies);
+}
+
+}  // namespace culvert::runtime

@@ -1,8 +1,9 @@
 // Creating and mapping buffers.
 
-#include "icd/external_memory.hpp"
+#include "icd/external_handles.hpp"
 #include "icd/identity.hpp"
 #include "icd/memory_checks.hpp"
+#include "icd/memory_properties.hpp"
 #include "lib/runtime/memory/addressable.hpp"
 #include "lib/runtime/sharing/imports.hpp"
 
@@ -17,9 +18,7 @@ Ref<Buffer> create_buffer(cl_context handle, const cl_mem_properties* list, cl_m
   Context& context = unwrap(handle);
   MemoryProperties properties = checked_memory_properties(context, list, flags);
   check_memory_flags(flags);
-  require(size > 0 && size <= context.max_allocation_bytes(), CL_INVALID_BUFFER_SIZE,
-          "the size is {}, but must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {}", size,
-          context.max_allocation_bytes());
+  check_buffer_size(context, size);
   check_host_pointer(flags, host_pointer);
   if (flags == 0) flags = CL_MEM_READ_WRITE;
   Memory::Description description{
@@ -33,7 +32,7 @@ Ref<Buffer> create_buffer(cl_context handle, const cl_mem_properties* list, cl_m
       import ? Buffer::on_loan(std::move(description))
              : Buffer::create(context, std::move(description), host_pointer, placement);
   if (properties.addressable.value_or(false)) runtime::make_addressable(*buffer);
-  if (import) take_over(import->descriptor);
+  if (import) close_imported(import->descriptor);
   return buffer;
 }
 

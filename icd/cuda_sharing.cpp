@@ -34,9 +34,7 @@ cl_mem clCreateBufferFromCUDAPointerCULVERT(cl_context handle, cl_mem_flags flag
     check_memory_flags(flags);
     require(!(flags & kHostPointerFlags), CL_INVALID_VALUE,
             "a CUDA pointer excludes the CL_MEM_*_HOST_PTR flags");
-    require(size > 0 && size <= context.max_allocation_bytes(), CL_INVALID_BUFFER_SIZE,
-            "the size is {}, but must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {}", size,
-            context.max_allocation_bytes());
+    check_buffer_size(context, size);
     require(reinterpret_cast<std::uintptr_t>(pointer) % Device::kBaseAlignment == 0,
             CL_INVALID_VALUE, "{} is not aligned to {} bytes", pointer, Device::kBaseAlignment);
     return Buffer::on_loan({.flags = flags != 0 ? flags : CL_MEM_READ_WRITE,

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
-#include "icd/external_memory.hpp"
+#include "icd/external_handles.hpp"
 #include "icd/host_size.hpp"
 #include "icd/identity.hpp"
 #include "icd/info.hpp"
 #include "icd/memory_checks.hpp"
+#include "icd/memory_properties.hpp"
 #include "lib/runtime/sharing/imports.hpp"
 
 using namespace culvert;
@@ -191,7 +192,7 @@ Ref<Image> create_image(cl_context handle, const cl_mem_properties* list, cl_mem
   if (!import) return Image::create(context, std::move(description), format, kept, host_pointer);
   const bool linear = given->image_row_pitch != 0 || kept.slice_pitch != bytes / kept.size[2];
   Ref<Image> image = import_image(context, *import, std::move(description), format, kept, linear);
-  take_over(import->descriptor);
+  close_imported(import->descriptor);
   return image;
 }
 

@@ -13,7 +13,7 @@ using binary::ArgumentKind;
 namespace {
 
 /// One argument that is being set. It names itself only in a refusal, so success costs no string.
-struct Setting {
+struct Assignment {
   void require(bool condition, cl_int code, const char* complaint) const {
     if (!condition) [[unlikely]]
       fail(code, "{} {}", arguments.describe(index), complaint);
@@ -41,41 +41,45 @@ struct Setting {
   const void* value;
 };
 
-void set_buffer(const Context& context, const Setting& setting) {
-  const auto handle = setting.handle<cl_mem>();
-  if (handle == nullptr) return set_pointer_argument(setting.arguments, setting.index, nullptr);
-  setting.require(handle->is_valid() && unwrap(handle).is_buffer(), CL_INVALID_MEM_OBJECT,
-                  "needs a buffer, or null");
-  setting.arguments.set_memory(setting.index, in_context(context, unwrap(handle)));
+void set_buffer(const Context& context, const Assignment& assignment) {
+  const auto handle = assignment.handle<cl_mem>();
+  if (handle == nullptr)
+    return set_pointer_argument(assignment.arguments, assignment.index, nullptr);
+  assignment.require(handle->is_valid() && unwrap(handle).is_buffer(), CL_INVALID_MEM_OBJECT,
+                     "needs a buffer, or null");
+  assignment.arguments.set_memory(assignment.index, in_context(context, unwrap(handle)));
 }
 
-void set_image(const Context& context, const Setting& setting, const binary::Argument& argument) {
-  setting.require_size(sizeof(cl_mem));
-  setting.require(setting.value != nullptr, CL_INVALID_ARG_VALUE,
-                  "needs an image, but arg_value is null");
-  const auto handle = setting.handle<cl_mem>();
-  setting.require(handle != nullptr && handle->is_valid() && !unwrap(handle).is_buffer(),
-                  CL_INVALID_MEM_OBJECT, "needs an image");
+void set_image(const Context& context, const Assignment& assignment,
+               const binary::Argument& argument) {
+  assignment.require_size(sizeof(cl_mem));
+  assignment.require(assignment.value != nullptr, CL_INVALID_ARG_VALUE,
+                     "needs an image, but arg_value is null");
+  const auto handle = assignment.handle<cl_mem>();
+  assignment.require(handle != nullptr && handle->is_valid() && !unwrap(handle).is_buffer(),
+                     CL_INVALID_MEM_OBJECT, "needs an image");
   Image& image = in_context(context, unwrap_image(handle));
   if (image.shape().type.value != argument.image_type) {
-    fail(CL_INVALID_ARG_VALUE, "{} needs a {}, not a {}", setting.arguments.describe(setting.index),
+    fail(CL_INVALID_ARG_VALUE, "{} needs a {}, not a {}",
+         assignment.arguments.describe(assignment.index),
          runtime::ImageType::find(argument.image_type)->name, image.shape().type.name);
   }
-  setting.require(argument.access_qualifier == CL_KERNEL_ARG_ACCESS_READ_ONLY ||
-                      !(image.flags() & CL_MEM_READ_ONLY),
-                  CL_INVALID_ARG_VALUE, "is written, but the image is CL_MEM_READ_ONLY");
-  setting.require(argument.access_qualifier == CL_KERNEL_ARG_ACCESS_WRITE_ONLY ||
-                      !(image.flags() & CL_MEM_WRITE_ONLY),
-                  CL_INVALID_ARG_VALUE, "is read, but the image is CL_MEM_WRITE_ONLY");
-  setting.arguments.set_memory(setting.index, image);
+  assignment.require(argument.access_qualifier == CL_KERNEL_ARG_ACCESS_READ_ONLY ||
+                         !(image.flags() & CL_MEM_READ_ONLY),
+                     CL_INVALID_ARG_VALUE, "is written, but the image is CL_MEM_READ_ONLY");
+  assignment.require(argument.access_qualifier == CL_KERNEL_ARG_ACCESS_WRITE_ONLY ||
+                         !(image.flags() & CL_MEM_WRITE_ONLY),
+                     CL_INVALID_ARG_VALUE, "is read, but the image is CL_MEM_WRITE_ONLY");
+  assignment.arguments.set_memory(assignment.index, image);
 }
 
-void set_sampler(const Context& context, const Setting& setting) {
-  setting.require_size(sizeof(cl_sampler));
-  const auto handle = setting.handle<cl_sampler>();
-  setting.require(handle != nullptr && handle->is_valid(), CL_INVALID_SAMPLER, "needs a sampler");
+void set_sampler(const Context& context, const Assignment& assignment) {
+  assignment.require_size(sizeof(cl_sampler));
+  const auto handle = assignment.handle<cl_sampler>();
+  assignment.require(handle != nullptr && handle->is_valid(), CL_INVALID_SAMPLER,
+                     "needs a sampler");
   const std::uint32_t flags = in_context(context, unwrap(handle)).flags();
-  setting.arguments.set_bytes(setting.index, &flags);
+  assignment.arguments.set_bytes(assignment.index, &flags);
 }
 
 }  // namespace
@@ -90,30 +94,31 @@ const binary::Argument& icd::checked_argument(const binary::Kernel& signature, c
 void icd::set_argument(const Context& context, Arguments& arguments, cl_uint index, size_t size,
                        const void* value) {
   const binary::Argument& argument = checked_argument(arguments.signature(), index);
-  const Setting setting{arguments, index, size, value};
+  const Assignment assignment{arguments, index, size, value};
   switch (argument.kind) {
     case ArgumentKind::value:
-      setting.require_size(argument.size);
-      setting.require(value != nullptr, CL_INVALID_ARG_VALUE,
-                      "needs a value, but arg_value is null");
+      assignment.require_size(argument.size);
+      assignment.require(value != nullptr, CL_INVALID_ARG_VALUE,
+                         "needs a value, but arg_value is null");
       return arguments.set_bytes(index, value);
     case ArgumentKind::global:
-    case ArgumentKind::constant: return set_buffer(context, setting);
+    case ArgumentKind::constant: return set_buffer(context, assignment);
     case ArgumentKind::local:
-      setting.require(value == nullptr, CL_INVALID_ARG_VALUE,
-                      "is local, so arg_value must be null");
-      setting.require(size > 0 || kIsOpenCl31, CL_INVALID_ARG_SIZE,
-                      "is local, so arg_size must not be 0");
+      assignment.require(value == nullptr, CL_INVALID_ARG_VALUE,
+                         "is local, so arg_value must be null");
+      assignment.require(size > 0 || kIsOpenCl31, CL_INVALID_ARG_SIZE,
+                         "is local, so arg_size must not be 0");
       return arguments.set_local(index, size);
-    case ArgumentKind::image: return set_image(context, setting, argument);
-    case ArgumentKind::sampler: return set_sampler(context, setting);
+    case ArgumentKind::image: return set_image(context, assignment, argument);
+    case ArgumentKind::sampler: return set_sampler(context, assignment);
   }
 }
 
 void icd::set_pointer_argument(Arguments& arguments, cl_uint index, const void* pointer) {
   const ArgumentKind kind = checked_argument(arguments.signature(), index).kind;
-  Setting{arguments, index}.require(kind == ArgumentKind::global || kind == ArgumentKind::constant,
-                                    CL_INVALID_ARG_VALUE, "is not a global or constant pointer");
+  Assignment{arguments, index}.require(
+      kind == ArgumentKind::global || kind == ArgumentKind::constant, CL_INVALID_ARG_VALUE,
+      "is not a global or constant pointer");
   arguments.set_bytes(index, static_cast<const void*>(&pointer));
 }
 
@@ -162,7 +167,8 @@ cl_int clSetKernelArgDevicePointerEXT(cl_kernel handle, cl_uint index,
     Arguments& arguments = kernel.arguments();
     const bool is_global =
         checked_argument(arguments.signature(), index).kind == ArgumentKind::global;
-    Setting{arguments, index}.require(is_global, CL_INVALID_ARG_INDEX, "is not a global pointer");
+    Assignment{arguments, index}.require(is_global, CL_INVALID_ARG_INDEX,
+                                         "is not a global pointer");
     arguments.set_address(index, address, runtime::find_addressable(kernel.context(), address));
   });
 }

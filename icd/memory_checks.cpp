@@ -19,6 +19,12 @@ void check_memory_flags(cl_mem_flags flags) {
           "CL_MEM_USE_HOST_PTR excludes CL_MEM_ALLOC_HOST_PTR and CL_MEM_COPY_HOST_PTR");
 }
 
+void check_buffer_size(const Context& context, std::size_t size) {
+  require(size > 0 && size <= context.max_allocation_bytes(), CL_INVALID_BUFFER_SIZE,
+          "the size is {}, but must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE, {}", size,
+          context.max_allocation_bytes());
+}
+
 void check_host_pointer(cl_mem_flags flags, const void* host_pointer) {
   const bool wanted = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
   require(wanted == (host_pointer != nullptr), CL_INVALID_HOST_PTR,

@@ -18,6 +18,7 @@ inline constexpr cl_mem_flags kHostPointerFlags =
 
 /// Checks that the flags are known and agree with each other.
 void check_memory_flags(cl_mem_flags flags);
+void check_buffer_size(const Context& context, std::size_t size);
 /// Checks that the pointer is given just when the flags ask for one.
 void check_host_pointer(cl_mem_flags flags, const void* host_pointer);
 /// The flags of an object that is made from `parent`: those asked for, and those inherited.

@@ -2,7 +2,7 @@
 
 #include "lib/runtime/sharing/semaphore.hpp"
 
-#include "icd/external_memory.hpp"
+#include "icd/external_handles.hpp"
 #include "icd/info.hpp"
 #include "icd/properties.hpp"
 
@@ -32,22 +32,23 @@ Semaphore::Options checked_options(const Context& context,
   const auto is_list = [&](auto name) {
     return names_devices(name) || name == CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR;
   };
-  options.list = read_nested_properties(list, is_list, [&](auto name, auto values) {
-    if (name == CL_SEMAPHORE_TYPE_KHR) {
-      require(values[0] == CL_SEMAPHORE_TYPE_BINARY_KHR, CL_INVALID_PROPERTY,
-              "{:#x} is not a type of semaphore", values[0]);
-      typed = true;
-    } else if (name == CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR) {
-      options.imported = checked_descriptor(values[0]);
-    } else if (name == CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR) {
-      options.exportable = checked_export_types(values);
-    } else if (names_devices(name)) {
-      device_index = checked_only_device(context, values);
-    } else {
-      return false;
-    }
-    return true;
-  });
+  options.list =
+      read_nested_properties(list, CL_INVALID_PROPERTY, is_list, [&](auto name, auto values) {
+        if (name == CL_SEMAPHORE_TYPE_KHR) {
+          require(values[0] == CL_SEMAPHORE_TYPE_BINARY_KHR, CL_INVALID_PROPERTY,
+                  "{:#x} is not a type of semaphore", values[0]);
+          typed = true;
+        } else if (name == CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR) {
+          options.imported = checked_descriptor(values[0]);
+        } else if (name == CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR) {
+          options.exportable = checked_export_types(values);
+        } else if (names_devices(name)) {
+          device_index = checked_only_device(context, values);
+        } else {
+          return false;
+        }
+        return true;
+      });
   require(typed, CL_INVALID_VALUE, "CL_SEMAPHORE_TYPE_KHR is not given");
   require(device_index || context.devices().size() == 1, CL_INVALID_PROPERTY,
           "the context has several devices, and CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR names none");
@@ -102,7 +103,8 @@ cl_semaphore_khr clCreateSemaphoreWithPropertiesKHR(cl_context handle,
   return entry(errcode_ret, [&] {
     Context& context = unwrap(handle);
     auto semaphore = make_ref<Semaphore>(context, checked_options(context, list));
-    if (const std::optional<int> imported = semaphore->options().imported) take_over(*imported);
+    if (const std::optional<int> imported = semaphore->options().imported)
+      close_imported(*imported);
     return semaphore;
   });
 }

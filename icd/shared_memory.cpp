@@ -32,8 +32,7 @@ void* clSVMAlloc(cl_context handle, cl_svm_mem_flags flags, size_t size, cl_uint
     require((flags & ~(kKernelAccessFlags | CL_MEM_SVM_FINE_GRAIN_BUFFER)) == 0, CL_INVALID_VALUE,
             "{:#x} holds unknown SVM flags", flags);
     check_memory_flags(flags & kKernelAccessFlags);
-    require(size > 0 && size <= context.max_allocation_bytes(), CL_INVALID_VALUE,
-            "the size is {}, but must be from 1 to {}", size, context.max_allocation_bytes());
+    check_buffer_size(context, size);
     require(alignment == 0 || (std::has_single_bit(alignment) && alignment <= sizeof(cl_long16)),
             CL_INVALID_VALUE, "the alignment is {}, not a power of two up to 128", alignment);
     return context.shared_memory().allocate(size, flags & CL_MEM_SVM_FINE_GRAIN_BUFFER);

@@ -7,6 +7,7 @@
 
 namespace culvert::icd {
 
+/// Memory that another API has exported.
 struct Import {
   int descriptor;
   std::size_t device_index;
@@ -20,11 +21,5 @@ struct MemoryProperties {
 
 MemoryProperties checked_memory_properties(const Context& context, const cl_mem_properties* list,
                                            cl_mem_flags flags);
-
-/// The one device of a list that goes with a handle.
-std::size_t checked_only_device(const Context& context, std::span<const cl_properties> list);
-int checked_descriptor(cl_properties value);
-/// Closes the application's descriptor, once nothing more can make its import fail.
-void take_over(int descriptor) noexcept;
 
 }  // namespace culvert::icd

@@ -6,8 +6,6 @@
 namespace culvert::graphics {
 namespace {
 
-constexpr cl_int kCannotShare = CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
-
 struct Egl {
   LoadedLibrary library{"libEGL.so.1"};
   CULVERT_FUNCTION_FROM(library, eglBindAPI);

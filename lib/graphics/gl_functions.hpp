@@ -43,6 +43,7 @@ struct GlFunctions {
   /// Whether a call has failed since the last time this was asked. Only for our own context: the
   /// application's errors are its own to find.
   bool failed() const { return glGetError() != GL_NO_ERROR; }
+  void forget_failures() const { glGetError(); }
 };
 
 }  // namespace culvert::graphics

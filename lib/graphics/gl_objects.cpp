@@ -110,8 +110,8 @@ GLint level_parameter(const GlFunctions& gl, GLenum target, GLint level, GLenum 
   return value;
 }
 
-/// For the bound texture.
-void check_level(const GlFunctions& gl, GlImage& image, GLenum target) {
+/// Fills in what `image` knows of the bound texture's levels, and checks that its own is one.
+void read_levels(const GlFunctions& gl, GlImage& image, GLenum target) {
   GLint last = 0;
   if (image.target != GL_TEXTURE_BUFFER && image.target != GL_TEXTURE_RECTANGLE) {
     gl.glGetTexParameteriv(image.target, GL_TEXTURE_BASE_LEVEL, &image.base_level);
@@ -159,7 +159,7 @@ GlImage describe_texture(const GlFunctions& gl, unsigned name, unsigned target, 
 
   GlImage image{.name = name, .target = kind.value, .level = level, .type = kind.image_type};
   if (is_face(target)) image.face = static_cast<int>(target - GL_TEXTURE_CUBE_MAP_POSITIVE_X);
-  check_level(gl, image, target);
+  read_levels(gl, image, target);
   const auto ask = [&](GLenum parameter) -> unsigned {
     return level_parameter(gl, target, level, parameter);
   };
@@ -170,7 +170,7 @@ GlImage describe_texture(const GlFunctions& gl, unsigned name, unsigned target, 
     image.buffer = ask(GL_TEXTURE_BUFFER_DATA_STORE_BINDING);
     image.buffer_offset = ask(GL_TEXTURE_BUFFER_OFFSET);
     require(image.buffer != 0, CL_INVALID_GL_OBJECT, "buffer texture {} has no buffer", name);
-    image.buffer_bytes = measure_buffer(gl, image.buffer);
+    measure_buffer(gl, image.buffer);  // Fails if it has no data store.
   }
   require(std::ranges::min(image.size) > 0, CL_INVALID_GL_OBJECT,
           "level {} of texture {} is not defined", level, name);
@@ -201,13 +201,15 @@ GlImage describe_renderbuffer(const GlFunctions& gl, unsigned name) {
 }
 
 GlImage create_stand_in(const GlFunctions& gl, const GlImage& original) {
-  GlImage image{.target = GL_TEXTURE_2D, .format = original.format, .size = original.size};
-  image.type = original.type;
+  GlImage image{.target = GL_TEXTURE_2D,
+                .type = original.type,
+                .format = original.format,
+                .size = original.size};
   if (image.type == CL_MEM_OBJECT_IMAGE3D) image.target = GL_TEXTURE_3D;
   if (image.type == CL_MEM_OBJECT_IMAGE1D_ARRAY || image.type == CL_MEM_OBJECT_IMAGE2D_ARRAY) {
     image.target = GL_TEXTURE_2D_ARRAY;
   }
-  gl.failed();
+  gl.forget_failures();
   gl.glGenTextures(1, &image.name);
   const Binding binding(gl.glBindTexture, image.target, image.name);
   gl.glTexParameteri(image.target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);

@@ -27,7 +27,6 @@ struct GlImage {
   // For a buffer texture.
   unsigned buffer = 0;
   std::size_t buffer_offset = 0;
-  std::size_t buffer_bytes = 0;
 };
 
 /// What clGetGLObjectInfo calls a texture of this target, if it is one that can be shared.

@@ -20,8 +20,6 @@ CloseDisplayHook XESetCloseDisplay(Display* display, int extension, CloseDisplay
 namespace culvert::graphics {
 namespace {
 
-constexpr cl_int kCannotShare = CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
-
 struct Glx {
   LoadedLibrary library{"libGLX.so.0", "libGL.so.1"};
   CULVERT_FUNCTION_FROM(library, glXChooseFBConfig);

@@ -12,6 +12,8 @@
 
 namespace culvert::graphics {
 
+inline constexpr cl_int kCannotShare = CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
+
 /// A function's address, which converts to any type of function.
 struct AnyFunction {
   void* address;
@@ -30,14 +32,14 @@ class LoadedLibrary {
     for (const char* name : names) {
       if (handle_ == nullptr) handle_ = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
     }
-    require(handle_ != nullptr, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+    require(handle_ != nullptr, kCannotShare,
             "the process has not loaded {}, so the OpenGL context cannot be one of its",
             *names.begin());
   }
 
   AnyFunction find(const char* name) const {
     void* address = dlsym(handle_, name);
-    require(address != nullptr, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, "{} is missing", name);
+    require(address != nullptr, kCannotShare, "{} is missing", name);
     return {address};
   }
 

@@ -138,7 +138,7 @@ ShareGroup::~ShareGroup() {
 
 void ShareGroup::run(const Work& work) const {
   thread_->run([&] {
-    thread_->gl->failed();
+    thread_->gl->forget_failures();
     work(*thread_->gl);
   });
 }

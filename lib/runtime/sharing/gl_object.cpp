@@ -77,7 +77,7 @@ struct GlObject::Registration {
     });
   }
 
-  /// At once if it can be, since the application may go on to close its display.
+  /// Once no command is using the object.
   void end(cuda::Gpu& gpu, const cuda::Views& views) {
     sharing->group.run([&](const GlFunctions& gl) {
       gpu.clean_up([&] {
@@ -110,6 +110,7 @@ GlObject::~GlObject() {
     const auto end = [views, registration = registration_, &device = gpu()] {
       retry_until_allocated([&] { registration->end(device, views); });
     };
+    // At once if it can be, since the application may go on to close its display.
     uses.empty() ? end() : call_after(uses, end);
   });
 }

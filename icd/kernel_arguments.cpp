@@ -15,13 +15,15 @@ namespace {
 /// One argument that is being set. It names itself only in a refusal, so success costs no string.
 struct Assignment {
   void require(bool condition, cl_int code, const char* complaint) const {
-    if (!condition) [[unlikely]]
+    if (!condition) [[unlikely]] {
       fail(code, "{} {}", arguments.describe(index), complaint);
+    }
   }
 
   void require_size(size_t expected) const {
-    if (size == expected) [[likely]]
+    if (size == expected) [[likely]] {
       return;
+    }
     fail(CL_INVALID_ARG_SIZE, "{} has {} bytes, not {}", arguments.describe(index), expected, size);
   }
 
@@ -43,8 +45,9 @@ struct Assignment {
 
 void set_buffer(const Context& context, const Assignment& assignment) {
   const auto handle = assignment.handle<cl_mem>();
-  if (handle == nullptr)
+  if (handle == nullptr) {
     return set_pointer_argument(assignment.arguments, assignment.index, nullptr);
+  }
   assignment.require(handle->is_valid() && unwrap(handle).is_buffer(), CL_INVALID_MEM_OBJECT,
                      "needs a buffer, or null");
   assignment.arguments.set_memory(assignment.index, in_context(context, unwrap(handle)));

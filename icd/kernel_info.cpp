@@ -32,8 +32,9 @@ void describe_kernel(const Kernel& kernel, cl_kernel_info name, const Info& info
     case CL_KERNEL_CONTEXT: return info.value<cl_context>(kernel.context().handle());
     case CL_KERNEL_PROGRAM: return info.value<cl_program>(kernel.program().handle());
     case CL_KERNEL_ATTRIBUTES:
-      if (origin == Program::Origin::il || origin == Program::Origin::binary)
+      if (origin == Program::Origin::il || origin == Program::Origin::binary) {
         return info.string("");
+      }
       return info.string(signature.attributes);
     default: unknown_query(name);
   }

@@ -103,8 +103,9 @@ cl_semaphore_khr clCreateSemaphoreWithPropertiesKHR(cl_context handle,
   return entry(errcode_ret, [&] {
     Context& context = unwrap(handle);
     auto semaphore = make_ref<Semaphore>(context, checked_options(context, list));
-    if (const std::optional<int> imported = semaphore->options().imported)
+    if (const std::optional<int> imported = semaphore->options().imported) {
       close_imported(*imported);
+    }
     return semaphore;
   });
 }

@@ -153,8 +153,9 @@ cl_int clEnqueueSVMMigrateMem(cl_command_queue queue_handle, cl_uint count, cons
     }
     queue.enqueue(checked_command(queue, CL_COMMAND_SVM_MIGRATE_MEM, wait_count, wait_list, event),
                   [ranges = std::move(ranges), flags](Submission& submission) {
-                    for (const auto& [place, size] : ranges)
+                    for (const auto& [place, size] : ranges) {
                       prefetch(submission, place, size, flags);
+                    }
                   });
   });
 }

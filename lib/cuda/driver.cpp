@@ -130,8 +130,9 @@ std::string describe(CUresult result) {
   const char* words = nullptr;
   driver().cuGetErrorName.attempt(result, &name);
   driver().cuGetErrorString.attempt(result, &words);
-  if (name == nullptr || words == nullptr)
+  if (name == nullptr || words == nullptr) {
     return fmt::format("CUDA error {}", static_cast<int>(result));
+  }
   return fmt::format("{} ({})", name, words);
 }
 

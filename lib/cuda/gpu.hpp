@@ -34,8 +34,7 @@ class Gpu final : public Context, private Pool::Owner {
 
   /// The same, and at once if the GPU is idle: for memory that its owner expects to get back.
   void release_soon(std::function<void()> release) noexcept;
-  /// Runs what was put off, waiting for kernels to do so, if a GPU that never rests has piled it
-  /// up.
+  /// Runs what was put off if a GPU that never rests has piled it up, waiting for kernels to do so.
   void limit_put_off() noexcept;
 
   /// Frees everything that is cached or was put off, waiting for running kernels to do so.

@@ -36,8 +36,9 @@ Graph::Nodes Graph::add(Step& step) {
   after.reserve(step.after.size());
   for (const std::size_t earlier : step.after) after.push_back(steps_[earlier].last);
   Nodes nodes;
-  if (step.calls.empty())
+  if (step.calls.empty()) {
     driver().cuGraphAddEmptyNode(&nodes.last, graph_, after.data(), after.size());
+  }
   for (KernelCall& call : step.calls) {
     PackedParameters parameters(call.parameters);
     const CUDA_KERNEL_NODE_PARAMS node = describe_node(call, parameters);

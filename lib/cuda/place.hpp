@@ -8,10 +8,9 @@
 
 namespace culvert::cuda {
 
-/// Bytes in a row, rows in a slice, and slices. Linear, rectangular and image transfers are all
-/// one.
+/// The size of a transfer, whether it is linear, rectangular or an image's.
 struct Extent {
-  std::size_t bytes = 0;
+  std::size_t bytes = 0;  ///< In a row.
   std::size_t rows = 1;
   std::size_t slices = 1;
 

@@ -32,8 +32,9 @@ cl_sync_point_khr CommandBuffer::append(Waits waits, Entry entry) {
 
   std::set<std::size_t> after = {in_order ? newest : last_barrier_};
   if (!in_order) after.insert(waits.begin(), waits.end());
-  for (std::size_t earlier = last_join_; joins && earlier <= newest; ++earlier)
+  for (std::size_t earlier = last_join_; joins && earlier <= newest; ++earlier) {
     after.insert(earlier);
+  }
   after.erase(0);
   for (const std::size_t sync_point : after) entry.recorded.after.push_back(sync_point - 1);
 

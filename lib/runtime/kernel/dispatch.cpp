@@ -36,8 +36,9 @@ void submit_kernel(Submission& submission, const SharedKernel& kernel, const Arg
   if (synchronize) submission.gpu().idle();
 
   std::optional<PrintfBuffer> output;
-  if (kernel->prints) [[unlikely]]
+  if (kernel->prints) [[unlikely]] {
     output.emplace(submission);
+  }
   stream.note_kernel(kernel->name);
   if (submission.observer != nullptr) [[unlikely]] {
     submission.observer->note_kernel(*kernel, range, arguments.shared_bytes(*kernel));

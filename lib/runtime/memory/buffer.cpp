@@ -66,8 +66,7 @@ Buffer::~Buffer() {
 }
 
 CUdeviceptr Buffer::lend_to_cuda(Queue& queue) {
-  // Other streams may use the address, so its block must not be one that this stream is still
-  // using.
+  // Other streams may use the address, so the block must not be one that this stream still uses.
   storage_->reserve_on_device(queue.device_index(), nullptr);
   storage_->forgo_clearing();
   queue.enqueue({CL_COMMAND_MIGRATE_MEM_OBJECTS}, [buffer = Ref(this)](Submission& submission) {

@@ -11,8 +11,9 @@ constexpr std::size_t kLargestPinned = std::size_t{2} << 30;
 MapArea::MapArea(Context& context, std::size_t size, std::size_t offset) {
   constexpr std::size_t kAlignment = Device::kBaseAlignment;
   const std::size_t skew = offset % kAlignment;
-  if (size <= kLargestPinned)
+  if (size <= kLargestPinned) {
     or_log([&] { pinned_ = context.pinned_memory().acquire(skew + size); });
+  }
   if (pinned_) {
     place_ = {cuda::Place::Kind::pinned, pinned_.address() + skew};
     return;

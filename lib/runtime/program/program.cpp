@@ -59,8 +59,9 @@ Program::Program(Context& context, Origin origin, std::vector<std::size_t> devic
       devices_(std::move(devices)),
       text_(std::move(text)),
       builds_(context.devices().size()) {
-  if (origin == Origin::il)
+  if (origin == Origin::il) {
     specialization_sizes_ = binary::summarize_spirv(text_).specialization_sizes;
+  }
 }
 
 Program::Build Program::build_for(std::size_t device) const {

@@ -116,8 +116,9 @@ Ref<Event> Semaphore::take_signal() {
 
 void Semaphore::put_back(const Ref<Event>& taken) noexcept {
   const std::lock_guard lock(mutex_);
-  if (std::erase(stand_ins_, taken) == 0)
+  if (std::erase(stand_ins_, taken) == 0) {
     retry_until_allocated([&] { signals_.push_front(taken); });
+  }
 }
 
 void Semaphore::note_wait(Ref<Event> taken, Ref<Event> wait) noexcept {

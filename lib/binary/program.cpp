@@ -8,6 +8,7 @@
 
 #include "lib/binary/codec.hpp"
 #include "lib/binary/digest.hpp"
+#include "lib/binary/image_abi.hpp"
 
 namespace culvert::binary {
 namespace {
@@ -40,6 +41,20 @@ std::string_view checked_body(std::string_view bytes) {
   return body;
 }
 
+/// Whether the argument has the size of what the runtime puts there.
+bool has_size_of_its_kind(const Argument& argument) {
+  switch (argument.kind) {
+    using enum ArgumentKind;
+    case value: return true;
+    case global:
+    case constant: return argument.size == sizeof(std::uint64_t);
+    case local:
+    case sampler: return argument.size == sizeof(std::uint32_t);
+    case image: return argument.size == sizeof(ImageDescriptor);
+  }
+  return false;
+}
+
 /// The runtime writes where a kernel's layout says, so the layout must stay inside its block.
 void check_layout(const Kernel& kernel) {
   const auto check = [&](bool sound) {
@@ -50,6 +65,7 @@ void check_layout(const Kernel& kernel) {
   };
   for (const Argument& argument : kernel.arguments) {
     check(inside(argument.offset, argument.size) && std::has_single_bit(argument.alignment));
+    check(has_size_of_its_kind(argument));
   }
   for (const HiddenArgument& hidden : kernel.hidden) {
     check(inside(hidden.offset, sizeof(std::uint64_t)) && hidden.dimension < 3);

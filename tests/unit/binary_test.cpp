@@ -95,5 +95,14 @@ TEST(ProgramBinary, IsRefusedIfAnArgumentLiesOutsideTheParameters) {
   EXPECT_EQ(opening(encode_program(program, "build")), CL_INVALID_BINARY);
 }
 
+TEST(ProgramBinary, IsRefusedIfAnArgumentHasLessRoomThanItsKindTakes) {
+  using enum ArgumentKind;
+  for (const ArgumentKind kind : {global, constant, local, image, sampler}) {
+    Program program = sample_program();
+    program.executable->kernels[0].arguments[0] = {.kind = kind, .offset = 15, .size = 1};
+    EXPECT_EQ(opening(encode_program(program, "build")), CL_INVALID_BINARY);
+  }
+}
+
 }  // namespace
 }  // namespace culvert::binary

@@ -127,13 +127,9 @@ bool is_numeric(const Type* type) {
   return type->isIntOrIntVectorTy() || type->isFPOrFPVectorTy();
 }
 
-class Arithmetic {
+class Arithmetic : public Emitter {
  public:
-  Arithmetic(Translation& unit, const Instruction& instruction)
-      : unit_(unit),
-        builder_(unit.builder),
-        instruction_(instruction),
-        type_(unit.type(instruction.type)) {}
+  using Emitter::Emitter;
 
   Value* translate() {
     const spv::Op opcode = instruction_.opcode;
@@ -154,43 +150,41 @@ class Arithmetic {
       case OpFMod: return floating_modulo();
       case OpVectorTimesScalar:
         return builder_.CreateFMul(operand(0),
-                                   builder_.CreateVectorSplat(lane_count(type_), operand(1)));
+                                   builder_.CreateVectorSplat(lane_count(type()), operand(1)));
       case OpDot: return floating_dot();
       case OpIAddCarry:
       case OpISubBorrow:
       case OpUMulExtended:
       case OpSMulExtended: return double_width();
       case OpExpectKHR:
-        if (type_->isVectorTy()) return integer(0);
+        if (type()->isVectorTy()) return integer(0);
         return builder_.CreateBinaryIntrinsic(Intrinsic::expect, integer(0), integer(1));
       case OpBitCount:
         return builder_.CreateZExtOrTrunc(
-            builder_.CreateUnaryIntrinsic(Intrinsic::ctpop, operand(0)), type_);
-      case OpBitReverse: return unit_.call(type_, "bit_reverse", {operand(0)});
+            builder_.CreateUnaryIntrinsic(Intrinsic::ctpop, operand(0)), type());
+      case OpBitReverse: return unit_.call(type(), "bit_reverse", {operand(0)});
       case OpBitFieldInsert:
-        return unit_.call(type_, "bitfield_insert", {operand(0), operand(1), word(2), word(3)});
+        return unit_.call(type(), "bitfield_insert", {operand(0), operand(1), word(2), word(3)});
       case OpBitFieldSExtract:
-        return unit_.call(type_, "bitfield_extract_signed", {operand(0), word(1), word(2)});
+        return unit_.call(type(), "bitfield_extract_signed", {operand(0), word(1), word(2)});
       case OpBitFieldUExtract:
-        return unit_.call(type_, "bitfield_extract_unsigned", {operand(0), word(1), word(2)});
+        return unit_.call(type(), "bitfield_extract_unsigned", {operand(0), word(1), word(2)});
       default: return nullptr;
     }
   }
 
  private:
-  Value* operand(std::size_t index) { return unit_.value(instruction_[index]); }
-  Value* word(std::size_t index) { return unit_.word(instruction_[index]); }
   void check(bool condition) const {
     instruction_.expect(condition, "an operand has a wrong type");
   }
 
   /// An operand that must have the type of the result.
   Value* integer(std::size_t index) {
-    check(type_->isIntOrIntVectorTy() && operand(index)->getType() == type_);
+    check(type()->isIntOrIntVectorTy() && operand(index)->getType() == type());
     return operand(index);
   }
   Value* floating(std::size_t index) {
-    check(type_->isFPOrFPVectorTy() && operand(index)->getType() == type_);
+    check(type()->isFPOrFPVectorTy() && operand(index)->getType() == type());
     return operand(index);
   }
 
@@ -201,7 +195,8 @@ class Arithmetic {
   Value* operate(const Operator& row) {
     if (row.floating) {
       // As Clang marks it: the spec's bound for a division of floats.
-      const bool approximate = row.operation == Llvm::FDiv && type_->getScalarType()->isFloatTy() &&
+      const bool approximate = row.operation == Llvm::FDiv &&
+                               type()->getScalarType()->isFloatTy() &&
                                !unit_.options.correctly_rounded;
       MDNode* bound = approximate ? MDBuilder(builder_.getContext()).createFPMath(2.5F) : nullptr;
       return builder_.CreateBinOp(row.operation, floating(0), floating(1), "", bound);
@@ -216,33 +211,33 @@ class Arithmetic {
   }
 
   Value* shift_count() {
-    const Type* type = operand(1)->getType();
-    check(type->isIntOrIntVectorTy() && lane_count(type) == lane_count(type_));
+    const Type* count = operand(1)->getType();
+    check(count->isIntOrIntVectorTy() && lane_count(count) == lane_count(type()));
     return builder_.CreateZExtOrTrunc(operand(1), integer(0)->getType());
   }
 
   Value* compare(CmpInst::Predicate predicate) {
-    const Type* type = operand(0)->getType();
-    check(operand(1)->getType() == type &&
-          (CmpInst::isFPPredicate(predicate) ? type->isFPOrFPVectorTy()
-                                             : type->isIntOrIntVectorTy() || type->isPointerTy()));
+    const Type* left = operand(0)->getType();
+    check(operand(1)->getType() == left &&
+          (CmpInst::isFPPredicate(predicate) ? left->isFPOrFPVectorTy()
+                                             : left->isIntOrIntVectorTy() || left->isPointerTy()));
     return builder_.CreateCmp(predicate, operand(0), operand(1));
   }
 
   Value* convert(const Conversion& row) {
     Value* from = operand(0);
-    check(is_numeric(from->getType()) && is_numeric(type_) &&
-          lane_count(from->getType()) == lane_count(type_));
+    check(is_numeric(from->getType()) && is_numeric(type()) &&
+          lane_count(from->getType()) == lane_count(type()));
     const Instruction* rounding = has(spv::Decoration::FPRoundingMode);
-    const bool saturates =
-        row.saturates || (type_->isIntOrIntVectorTy() && has(spv::Decoration::SaturatedConversion));
+    const bool saturates = row.saturates || (type()->isIntOrIntVectorTy() &&
+                                             has(spv::Decoration::SaturatedConversion));
     if (!rounding && !saturates) {
       return builder_.CreateCast(
-          CastInst::getCastOpcode(from, row.from_signed, type_, row.to_signed), from, type_);
+          CastInst::getCastOpcode(from, row.from_signed, type(), row.to_signed), from, type());
     }
     const StringRef suffix = rounding ? rounding_suffix(rounding->as<spv::FPRoundingMode>(2)) : "";
     return unit_.call(
-        type_, "convert_" + type_name(type_, row.to_signed) + (saturates ? "_sat" : "") + suffix,
+        type(), "convert_" + type_name(type(), row.to_signed) + (saturates ? "_sat" : "") + suffix,
         {with_sign(from, row.from_signed)});
   }
 
@@ -269,12 +264,12 @@ class Arithmetic {
       Value* folded = ConstantFolder().FoldBinOp(Llvm::FRem, floating(0), floating(1));
       if (folded) return folded;
     }
-    return unit_.call(type_, "fmod", {floating(0), floating(1)});
+    return unit_.call(type(), "fmod", {floating(0), floating(1)});
   }
 
   Value* floating_modulo() {
     Value* rest = floating_remainder();
-    Value* zero = Constant::getNullValue(type_);
+    Value* zero = Constant::getNullValue(type());
     Value* opposite = builder_.CreateXor(builder_.CreateFCmpOLT(rest, zero),
                                          builder_.CreateFCmpOLT(floating(1), zero));
     Value* wrong = builder_.CreateAnd(opposite, builder_.CreateFCmpONE(rest, zero));
@@ -283,9 +278,9 @@ class Arithmetic {
 
   Value* floating_dot() {
     if (lane_count(operand(0)->getType()) <= 4) {
-      return unit_.call(type_, "dot", {operand(0), operand(1)});
+      return unit_.call(type(), "dot", {operand(0), operand(1)});
     }
-    Value* sum = ConstantFP::getNegativeZero(type_);
+    Value* sum = ConstantFP::getNegativeZero(type());
     for (Value* product : lanes_of(builder_, builder_.CreateFMul(operand(0), operand(1)))) {
       sum = builder_.CreateFAdd(sum, product);
     }
@@ -297,13 +292,13 @@ class Arithmetic {
     Type* packed = builder_.getInt32Ty();
     SmallVector<Parameter> factors;
     for (Value* factor : {operand(0), operand(1)}) {
-      const Type* type = factor->getType();
-      check(type == packed || (type->isIntOrIntVectorTy(8) && lane_count(type) == 4));
+      const Type* given = factor->getType();
+      check(given == packed || (given->isIntOrIntVectorTy(8) && lane_count(given) == 4));
       factors.push_back(builder_.CreateBitCast(factor, packed));
     }
-    check(type_->isIntegerTy());
+    check(type()->isIntegerTy());
     Value* sum =
-        builder_.CreateIntCast(unit_.call(packed, row.function, factors), type_, row.is_signed);
+        builder_.CreateIntCast(unit_.call(packed, row.function, factors), type(), row.is_signed);
     if (!row.accumulates) return sum;
     return builder_.CreateBinaryIntrinsic(row.is_signed ? Intrinsic::sadd_sat : Intrinsic::uadd_sat,
                                           sum, integer(2));
@@ -327,14 +322,9 @@ class Arithmetic {
       high = unit_.call(left->getType(), "mul_hi",
                         {with_sign(left, is_signed), with_sign(right, is_signed)});
     }
-    return builder_.CreateInsertValue(builder_.CreateInsertValue(PoisonValue::get(type_), low, 0),
+    return builder_.CreateInsertValue(builder_.CreateInsertValue(PoisonValue::get(type()), low, 0),
                                       high, 1);
   }
-
-  Translation& unit_;
-  IRBuilder<>& builder_;
-  const Instruction& instruction_;
-  Type* type_;
 };
 
 }  // namespace

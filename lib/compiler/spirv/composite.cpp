@@ -19,10 +19,9 @@ Type* part_type(Type* type, std::uint32_t index) {
   return type->getContainedType(type->isStructTy() ? index : 0);
 }
 
-class Composite {
+class Composite : public Emitter {
  public:
-  Composite(Translation& unit, const Instruction& instruction)
-      : unit_(unit), builder_(unit.builder), instruction_(instruction) {}
+  using Emitter::Emitter;
 
   Value* translate() {
     switch (instruction_.opcode) {
@@ -45,8 +44,6 @@ class Composite {
   }
 
  private:
-  Value* operand(std::size_t index) { return unit_.value(instruction_[index]); }
-  Type* type() const { return unit_.type(instruction_.type); }
   void check(bool condition) const {
     instruction_.expect(condition, "an index or the type of an operand is wrong");
   }
@@ -126,10 +123,6 @@ class Composite {
     }
     return assemble(wanted, parts);
   }
-
-  Translation& unit_;
-  IRBuilder<>& builder_;
-  const Instruction& instruction_;
 };
 
 }  // namespace

@@ -66,10 +66,9 @@ constexpr Collective kCollectives[] = {
     {OpGroupNonUniformShuffleDown, "shuffle_down", true},
 };
 
-class Group {
+class Group : public Emitter {
  public:
-  Group(Translation& unit, const Instruction& instruction)
-      : unit_(unit), builder_(unit.builder), instruction_(instruction) {}
+  using Emitter::Emitter;
 
   Value* translate() {
     const spv::Op opcode = instruction_.opcode;
@@ -90,10 +89,6 @@ class Group {
   }
 
  private:
-  Value* operand(std::size_t index) { return unit_.value(instruction_[index]); }
-  Value* word(std::size_t index) { return unit_.word(instruction_[index]); }
-  Type* type() const { return unit_.type(instruction_.type); }
-
   /// OpenCL C takes and gives an int for a boolean.
   Value* call(Type* result, const Twine& function, SmallVector<Parameter> parameters) {
     Type* integer = builder_.getInt32Ty();
@@ -190,10 +185,6 @@ class Group {
     return unit_.call(builder_.getVoidTy(), "wait_group_events",
                       {with_sign(word(1)), pointer_to(event, list)});
   }
-
-  Translation& unit_;
-  IRBuilder<>& builder_;
-  const Instruction& instruction_;
 };
 
 }  // namespace

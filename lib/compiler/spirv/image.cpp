@@ -10,10 +10,9 @@ namespace {
 using namespace llvm;
 using enum spv::Op;
 
-class Image {
+class Image : public Emitter {
  public:
-  Image(Translation& unit, const Instruction& instruction)
-      : unit_(unit), builder_(unit.builder), instruction_(instruction) {}
+  using Emitter::Emitter;
 
   Value* translate() {
     switch (instruction_.opcode) {
@@ -38,9 +37,6 @@ class Image {
   }
 
  private:
-  Value* operand(std::size_t index) { return unit_.value(instruction_[index]); }
-  Type* type() const { return unit_.type(instruction_.type); }
-
   Value* query(StringRef what, Value* image) {
     return unit_.call(builder_.getIntNTy(what == "array_size" ? 64 : 32), "get_image_" + what,
                       {image});
@@ -142,10 +138,6 @@ class Image {
     }
     return from_lanes(builder_, type(), lanes);
   }
-
-  Translation& unit_;
-  IRBuilder<>& builder_;
-  const Instruction& instruction_;
 };
 
 }  // namespace

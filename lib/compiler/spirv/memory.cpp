@@ -28,10 +28,9 @@ bool is_inside_packed_struct(const Value* pointer) {
   return false;
 }
 
-class Memory {
+class Memory : public Emitter {
  public:
-  Memory(Translation& unit, const Instruction& instruction)
-      : unit_(unit), builder_(unit.builder), instruction_(instruction) {}
+  using Emitter::Emitter;
 
   Value* translate() {
     switch (instruction_.opcode) {
@@ -68,9 +67,6 @@ class Memory {
   }
 
  private:
-  Value* operand(std::size_t index) { return unit_.value(instruction_[index]); }
-  Type* type() const { return unit_.type(instruction_.type); }
-
   Type* sized(Type* type) const {
     instruction_.expect(type->isSized(), "the pointer's target has no size");
     return type;
@@ -174,10 +170,6 @@ class Memory {
     return call_symbol(builder_, name, FunctionType::get(type(), pointer->getType(), false),
                        pointer);
   }
-
-  Translation& unit_;
-  IRBuilder<>& builder_;
-  const Instruction& instruction_;
 };
 
 }  // namespace

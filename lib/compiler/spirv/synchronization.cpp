@@ -32,14 +32,13 @@ constexpr Update kUpdates[] = {
     {OpAtomicFMaxEXT, "fetch_max"},    {OpAtomicStore, "store"},
 };
 
-class Synchronization {
+class Synchronization : public Emitter {
  public:
-  Synchronization(Translation& unit, const Instruction& instruction)
-      : unit_(unit), builder_(unit.builder), instruction_(instruction) {}
+  using Emitter::Emitter;
 
   Value* translate() {
     if (const Update* row = find_row(kUpdates, instruction_.opcode)) {
-      return atomic(row->function, unit_.value(instruction_[3]), row->is_signed);
+      return atomic(row->function, operand(3), row->is_signed);
     }
     switch (instruction_.opcode) {
       case OpAtomicLoad: return atomic("load", nullptr);
@@ -67,12 +66,11 @@ class Synchronization {
     return builder_.getInt32(static_cast<std::uint32_t>(value));
   }
 
-  Value* has(std::size_t operand, Semantics flag) {
-    return builder_.CreateIsNotNull(
-        builder_.CreateAnd(unit_.word(instruction_[operand]), number(flag)));
+  Value* has(std::size_t index, Semantics flag) {
+    return builder_.CreateIsNotNull(builder_.CreateAnd(word(index), number(flag)));
   }
 
-  Parameter order(std::size_t operand) {
+  Parameter order(std::size_t index) {
     constexpr std::pair<Semantics, Order> kOrders[] = {
         {Semantics::Acquire, Order::acquire},
         {Semantics::Release, Order::release},
@@ -80,12 +78,12 @@ class Synchronization {
         {Semantics::SequentiallyConsistent, Order::sequential}};
     Value* chosen = number(Order::relaxed);
     for (const auto& [flag, named] : kOrders) {
-      chosen = builder_.CreateSelect(has(operand, flag), number(named), chosen);
+      chosen = builder_.CreateSelect(has(index, flag), number(named), chosen);
     }
     return enumerated("memory_order", chosen);
   }
 
-  Value* fence_flags(std::size_t operand) {
+  Value* fence_flags(std::size_t index) {
     constexpr std::pair<Semantics, Fence> kFences[] = {
         {Semantics::WorkgroupMemory, Fence::local},
         {Semantics::CrossWorkgroupMemory, Fence::global},
@@ -93,17 +91,17 @@ class Synchronization {
     Value* flags = number(Fence::none);
     for (const auto& [flag, fence] : kFences) {
       flags = builder_.CreateOr(
-          flags, builder_.CreateSelect(has(operand, flag), number(fence), number(Fence::none)));
+          flags, builder_.CreateSelect(has(index, flag), number(fence), number(Fence::none)));
     }
     return flags;
   }
 
-  Parameter scope(std::size_t operand) {
+  Parameter scope(std::size_t index) {
     constexpr std::pair<spv::Scope, Scope> kScopes[] = {{spv::Scope::Device, Scope::device},
                                                         {spv::Scope::Workgroup, Scope::work_group},
                                                         {spv::Scope::Subgroup, Scope::sub_group},
                                                         {spv::Scope::Invocation, Scope::work_item}};
-    Value* given = unit_.word(instruction_[operand]);
+    Value* given = word(index);
     Value* chosen = number(Scope::all_devices);
     for (const auto& [from, to] : kScopes) {
       chosen =
@@ -116,7 +114,7 @@ class Synchronization {
   /// Those are relaxed, and for a relaxed operation the wider scope costs next to nothing.
   Parameter atomic_scope() {
     Parameter chosen = scope(1);
-    if (unit_.value(instruction_[0])->getType()->getPointerAddressSpace() == passes::spir::kLocal) {
+    if (operand(0)->getType()->getPointerAddressSpace() == passes::spir::kLocal) {
       chosen.value = number(Scope::work_group);
       return chosen;
     }
@@ -134,13 +132,12 @@ class Synchronization {
   }
 
   Parameter object() {
-    return pointer_to(object_type(), generic(unit_.value(instruction_[0])),
-                      Parameter::Target::atomic);
+    return pointer_to(object_type(), generic(operand(0)), Parameter::Target::atomic);
   }
 
-  Value* atomic(StringRef function, Value* operand, bool is_signed = false) {
+  Value* atomic(StringRef function, Value* value, bool is_signed = false) {
     SmallVector<Parameter> parameters = {with_sign(object(), is_signed)};
-    if (operand) parameters.push_back(with_sign(operand, is_signed));
+    if (value) parameters.push_back(with_sign(value, is_signed));
     parameters.append({order(2), atomic_scope()});
     Type* result = instruction_.type == 0 ? builder_.getVoidTy() : object_type();
     return unit_.call(result, "atomic_" + function + "_explicit", parameters);
@@ -149,28 +146,23 @@ class Synchronization {
   /// SPIR-V's result is the old value, which OpenCL C leaves in place of the expected one.
   Value* compare_exchange() {
     Value* expected = unit_.allocate(object_type());
-    builder_.CreateStore(unit_.value(instruction_[5]), expected);
+    builder_.CreateStore(operand(5), expected);
     unit_.call(builder_.getInt1Ty(), "atomic_compare_exchange_strong_explicit",
-               {object(), pointer_to(object_type(), generic(expected)),
-                unit_.value(instruction_[4]), order(2), order(3), atomic_scope()});
+               {object(), pointer_to(object_type(), generic(expected)), operand(4), order(2),
+                order(3), atomic_scope()});
     return builder_.CreateLoad(object_type(), expected);
   }
 
   /// The validator has not seen this instruction.
   Value* read_clock() {
-    Type* type = unit_.type(instruction_.type);
-    instruction_.expect(type->isIntOrIntVectorTy() && type->getPrimitiveSizeInBits() == 64,
+    instruction_.expect(type()->isIntOrIntVectorTy() && type()->getPrimitiveSizeInBits() == 64,
                         "the result must have 64 bits");
     const auto which = static_cast<spv::Scope>(unit_.constant(instruction_[0]));
     const StringRef name = which == spv::Scope::Subgroup    ? "sub_group"
                            : which == spv::Scope::Workgroup ? "work_group"
                                                             : "device";
-    return builder_.CreateBitCast(unit_.call(builder_.getInt64Ty(), "clock_read_" + name), type);
+    return builder_.CreateBitCast(unit_.call(builder_.getInt64Ty(), "clock_read_" + name), type());
   }
-
-  Translation& unit_;
-  IRBuilder<>& builder_;
-  const Instruction& instruction_;
 };
 
 }  // namespace

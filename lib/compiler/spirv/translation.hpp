@@ -69,6 +69,23 @@ class Translation {
   llvm::BasicBlock* prologue_ = nullptr;
 };
 
+/// One instruction on its way to LLVM. A family that has many steps derives from this.
+class Emitter {
+ public:
+  Emitter(Translation& unit, const Instruction& instruction)
+      : unit_(unit), builder_(unit.builder), instruction_(instruction) {}
+
+ protected:
+  llvm::Value* operand(std::size_t index) { return unit_.value(instruction_[index]); }
+  llvm::Value* word(std::size_t index) { return unit_.word(instruction_[index]); }
+  /// Of the result.
+  llvm::Type* type() const { return unit_.type(instruction_.type); }
+
+  Translation& unit_;
+  llvm::IRBuilder<>& builder_;
+  const Instruction& instruction_;
+};
+
 /// Emits one instruction that is neither a declaration of a type nor control flow.
 llvm::Value* translate(Translation& unit, const Instruction& instruction);
 

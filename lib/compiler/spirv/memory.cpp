@@ -128,6 +128,9 @@ class Memory : public Emitter {
       Value* index = unit_.value(id);
       instruction_.expect(index->getType()->isIntegerTy(), "an index is not an integer");
       if (!indices.empty()) {
+        // LLVM packs these lanes into bits, which no pointer can reach.
+        instruction_.expect(!reached->isVectorTy() || !reached->isIntOrIntVectorTy(1),
+                            "a pointer into a vector of booleans is not supported");
         if (reached->isStructTy()) index = builder_.getInt32(unit_.constant(id));
         reached = GetElementPtrInst::getTypeAtIndex(reached, index);
         instruction_.expect(reached, "an index names no part of the object");

@@ -9,7 +9,8 @@ enum class Rounding { rte, rtz, rtp, rtn };
 
 // clang-format off
 #define FOR_ROUNDINGS(DEFINE, ...) \
-  DEFINE(__VA_ARGS__, rte) DEFINE(__VA_ARGS__, rtz) DEFINE(__VA_ARGS__, rtp) DEFINE(__VA_ARGS__, rtn)
+  DEFINE(__VA_ARGS__, rte) DEFINE(__VA_ARGS__, rtz) \
+  DEFINE(__VA_ARGS__, rtp) DEFINE(__VA_ARGS__, rtn)
 // clang-format on
 
 namespace ptx {

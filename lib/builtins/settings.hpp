@@ -9,7 +9,6 @@ namespace settings {
 
 SETTING(architecture);  ///< As __CUDA_ARCH__ has it, such as 900.
 SETTING(flush_denormals);
-SETTING(correctly_rounded);
 SETTING(relaxed_math);
 
 }  // namespace settings

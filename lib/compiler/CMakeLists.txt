@@ -24,5 +24,6 @@ add_subdirectory(spirv)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(culvert_compiler STATIC ${sources})
 target_include_directories(culvert_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(culvert_compiler PUBLIC culvert_binary culvert_passes culvert_builtins culvert_spirv
+target_link_libraries(culvert_compiler PUBLIC
+  culvert_binary culvert_passes culvert_builtins culvert_spirv
   "$<LINK_GROUP:RESCAN,${archives},${CULVERT_STATIC_ZLIB},${CULVERT_STATIC_ZSTD}>")

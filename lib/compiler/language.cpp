@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "lib/binary/features.hpp"
 #include "lib/support/error.hpp"
 
@@ -41,13 +39,6 @@ constexpr std::string_view kAlways[] = {
     "-Wno-gnu-folding-constant",
     "-Wno-opencl-unsupported-rgba",
 };
-
-/// What 2.0 has without asking, but for pipes and device-side enqueue.
-constexpr std::string_view kCoreIn20[] = {
-    "__opencl_c_atomic_order_acq_rel",           "__opencl_c_atomic_order_seq_cst",
-    "__opencl_c_atomic_scope_all_devices",       "__opencl_c_atomic_scope_device",
-    "__opencl_c_generic_address_space",          "__opencl_c_program_scope_global_variables",
-    "__opencl_c_work_group_collective_functions"};
 
 /// Errors today, but only warnings in the Clang on which NVIDIA's compiler is built.
 constexpr std::string_view kOnceWarnings[] = {"implicit-int", "int-conversion",
@@ -101,9 +92,6 @@ Language language_of(const Standard& standard, const Options& options) {
       language.features.push_back(feature.name);
     }
   }
-  if (standard.version == 200) {
-    language.features.insert(language.features.end(), std::begin(kCoreIn20), std::end(kCoreIn20));
-  }
 
   redefine(language, "__OPENCL_VERSION__", options.device_version);
   redefine(language, "__NV_CL_C_VERSION", options.standard ? standard.version : 300);
@@ -131,13 +119,9 @@ Language nvidia_dialect(const Options& options) {
   Language language = language_of(kDialectStandard, options);
   language.private_is_generic = true;
   language.arguments.emplace_back("-cl-uniform-work-group-size");
-  language.features.insert(language.features.end(),
-                           {"__opencl_c_generic_address_space",
-                            "__opencl_c_program_scope_global_variables", "cl_khr_fp16"});
   // The source takes the same conditional branches as in the first try.
   redefine(language, "__OPENCL_C_VERSION__", kDefaultStandard.version);
   language.prelude += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
-  if (!binary::has_feature("cl_khr_fp16")) language.prelude += "#undef cl_khr_fp16\n";
   return language;
 }
 

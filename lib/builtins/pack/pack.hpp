@@ -34,7 +34,8 @@ struct Symbol {
 /// Looks a mangled name up in the embedded packs.
 std::optional<Symbol> find_symbol(std::string_view name);
 
-// The functions through which the library asks about a build. settings.hpp declares them.
+// The functions through which the library asks about a build. settings.hpp declares those that our
+// own sources call, and the packer turns libdevice's questions into them.
 inline constexpr std::string_view kArchitecture = "__culvert_architecture";
 inline constexpr std::string_view kFlushDenormals = "__culvert_flush_denormals";
 inline constexpr std::string_view kCorrectlyRounded = "__culvert_correctly_rounded";

@@ -1,11 +1,11 @@
 #include "lib/compiler/source_files.hpp"
 
+#include <fmt/core.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 
 #include "lib/binary/digest.hpp"
 #include "lib/binary/file.hpp"
-#include "lib/support/error.hpp"
 
 namespace culvert::compiler {
 namespace {
@@ -32,6 +32,8 @@ bool is_utf16(std::string_view text) {
 /// Removes what editors and careless lengths add. A program joined from several files has a
 /// byte-order mark at the start of each.
 std::string cleaned(std::string_view text) {
+  // Clang then names the file, and says where it was included.
+  if (is_utf16(text)) return "#error this file is encoded as UTF-16; save it as UTF-8 or ASCII\n";
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   while (text.ends_with('\0') || text.ends_with('\x1A')) text.remove_suffix(1);
   std::string result;
@@ -75,11 +77,9 @@ class OpenFile : public vfs::File {
 
 SourceFiles::SourceFiles(const binary::Job& job) : working_directory_(job.working_directory) {
   const auto embed = [&](const std::string& name, std::string_view text) {
-    require(!is_utf16(text), CL_BUILD_PROGRAM_FAILURE,
-            "{} is encoded as UTF-16; save it as UTF-8 or ASCII", name);
     const std::string key = normalized(name);
     // Of two headers with one name, the spec has the first used.
-    embedded_.try_emplace(key, Contents{cleaned(text), identity_of(key)});
+    embedded_.try_emplace(key, Contents{std::string(text), cleaned(text), identity_of(key)});
   };
   embed(job.source_name, job.source);
   embed(fmt::format("{}/opencl-c-base.h", kEmbeddedDirectory), kClangHeader);
@@ -90,7 +90,8 @@ std::vector<binary::Dependency> SourceFiles::dependencies() const {
   std::vector<binary::Dependency> paths;
   paths.reserve(probed_.size());
   for (const auto& [path, contents] : probed_) {
-    paths.push_back({path, contents ? std::optional(contents->digest) : std::nullopt});
+    paths.push_back(
+        {path, contents ? std::optional(binary::digest(contents->bytes)) : std::nullopt});
   }
   return paths;
 }
@@ -116,9 +117,9 @@ const SourceFiles::Contents* SourceFiles::find(const std::string& path) {
   const auto [entry, added] = probed_.try_emplace(path);
   if (added) {
     fs::UniqueID identity;
-    const auto text = binary::read_file(on_disk(path));
-    if (text && !fs::getUniqueID(on_disk(path), identity)) {
-      entry->second = Contents{cleaned(*text), identity, binary::digest(*text)};
+    const auto bytes = binary::read_file(on_disk(path));
+    if (bytes && !fs::getUniqueID(on_disk(path), identity)) {
+      entry->second = Contents{*bytes, cleaned(*bytes), identity};
     }
   }
   return entry->second ? &*entry->second : nullptr;
@@ -134,11 +135,20 @@ llvm::ErrorOr<vfs::Status> SourceFiles::status(const llvm::Twine& path) {
   return status_of(name, identity_of(name + "/"), 0, fs::file_type::directory_file);
 }
 
-llvm::ErrorOr<std::unique_ptr<vfs::File>> SourceFiles::openFileForRead(const llvm::Twine& path) {
+SourceFiles::Opened SourceFiles::open(const llvm::Twine& path, std::string Contents::* form) {
   const Contents* file = find(path.str());
   if (!file) return std::errc::no_such_file_or_directory;
+  const std::string& data = file->*form;
   return std::make_unique<OpenFile>(
-      status_of(path, file->identity, file->text.size(), fs::file_type::regular_file), file->text);
+      status_of(path, file->identity, data.size(), fs::file_type::regular_file), data);
+}
+
+SourceFiles::Opened SourceFiles::openFileForRead(const llvm::Twine& path) {
+  return open(path, &Contents::text);
+}
+
+SourceFiles::Opened SourceFiles::openFileForReadBinary(const llvm::Twine& path) {
+  return open(path, &Contents::bytes);
 }
 
 vfs::directory_iterator SourceFiles::dir_begin(const llvm::Twine&, std::error_code& error) {

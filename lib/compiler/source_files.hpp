@@ -19,25 +19,28 @@ class SourceFiles : public llvm::vfs::FileSystem {
   /// A folder that holds the job's headers, and Clang's. The former are also in the current one.
   static constexpr std::string_view kEmbeddedDirectory = "<embedded>";
 
-  /// Throws an Error if the source is in an encoding that cannot be compiled.
+  using Opened = llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>>;
+
   explicit SourceFiles(const binary::Job& job);
 
   std::vector<binary::Dependency> dependencies() const;
 
   llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine& path) override;
-  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const llvm::Twine& path) override;
+  Opened openFileForRead(const llvm::Twine& path) override;
+  Opened openFileForReadBinary(const llvm::Twine& path) override;
   llvm::vfs::directory_iterator dir_begin(const llvm::Twine&, std::error_code& error) override;
   std::error_code setCurrentWorkingDirectory(const llvm::Twine&) override;
   llvm::ErrorOr<std::string> getCurrentWorkingDirectory() const override;
 
  private:
   struct Contents {
-    std::string text;
+    std::string bytes;  ///< As they are, for #embed.
+    std::string text;   ///< Made fit to compile.
     llvm::sys::fs::UniqueID identity;
-    std::string digest;
   };
 
   const Contents* find(const std::string& path);
+  Opened open(const llvm::Twine& path, std::string Contents::* form);
   std::string on_disk(const std::string& path) const;
   llvm::sys::fs::UniqueID identity_of(const std::string& path);
 

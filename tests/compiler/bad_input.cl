@@ -41,4 +41,7 @@ kernel void k(global int* p) { *p = g(0); }
 
 //--- wide.cl
 // RUN: iconv -t UTF-16 wide.cl > marked.cl && not culvert compile marked.cl 2>&1 | grep "as UTF-16"
-// RUN: echo 'kernel' | iconv -t UTF-16BE > bare.cl && not culvert compile bare.cl 2>&1 | grep "as UTF-16"
+// RUN: echo 'kernel' | iconv -t UTF-16BE > bare.cl
+// RUN: not culvert compile bare.cl 2>&1 | grep "as UTF-16"
+// RUN: not culvert compile wide.cl 2>&1 | grep "bare.cl.* as UTF-16"
+#include "bare.cl"

@@ -122,7 +122,8 @@ class RegisterEscaper {
         preprocessor_.CreateString(escaped, const_cast<clang::Token&>(token), token.getLocation(),
                                    token.getLocation());
       }
-    } else if (!token.isOneOf(clang::tok::kw_volatile, clang::tok::l_paren)) {
+    } else if (!token.isOneOf(clang::tok::kw_volatile, clang::tok::kw_inline,
+                              clang::tok::l_paren)) {
       in_assembly_ = token.is(clang::tok::kw_asm);
     }
   }

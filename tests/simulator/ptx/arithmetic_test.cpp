@@ -252,8 +252,7 @@ TEST_F(Arithmetic, TensorCoresMultiplyMatricesInEitherLayout) {
       wmma.load.c.sync.aligned.m16n16k16.row.f32 {r0,r1,r2,r3,r4,r5,r6,r7}, [data+1024];
       wmma.mma.sync.aligned.m16n16k16.row.col.f32.f32 {r0,r1,r2,r3,r4,r5,r6,r7},
           {a0,a1,a2,a3,a4,a5,a6,a7}, {b0,b1,b2,b3,b4,b5,b6,b7}, {r0,r1,r2,r3,r4,r5,r6,r7};
-      wmma.store.d.sync.aligned.m16n16k16.row.f32 [data+1024], {r0,r1,r2,r3,r4,r5,r6,r7};)")
-                   .fault);
+      wmma.store.d.sync.aligned.m16n16k16.row.f32 [data+1024], {r0,r1,r2,r3,r4,r5,r6,r7};)"));
   for (int index = 0; index < 256; ++index) {
     int expected = index;
     for (int inner = 0; inner < 16; ++inner)

@@ -112,7 +112,8 @@ TEST_F(Divergence, ASpinningKernelSeesTheHostsWrite) {
   });
   EXPECT_EQ(word_after(R"(
       st.volatile.u32 [data+4004], 1;
-    wait: nanosleep.u32 100; ld.volatile.u32 r0, [data+4000]; setp.eq.u32 p0, r0, 0; @p0 bra wait;)"),
+    wait: nanosleep.u32 100;
+      ld.volatile.u32 r0, [data+4000]; setp.eq.u32 p0, r0, 0; @p0 bra wait;)"),
             5);
 }
 

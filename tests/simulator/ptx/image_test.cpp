@@ -108,8 +108,9 @@ TEST_F(Images, SurfacesCountBytesAndObeyTheirOutsideRule) {
   EXPECT_EQ(fault_of(load("trap", "0, 2")).kind, FaultKind::kIllegalAddress);
   EXPECT_EQ(fault_of(load("zero", "2, 0")).kind, FaultKind::kMisalignedAddress);
 
-  try_run(R"(mov.u64 d0, 2; mov.f32 r0, 0.5; mov.f32 r1, 0.25;
-             sust.b.2d.v2.b32.zero [d0, {8, 0}], {r0, r1}; sust.b.2d.b32.zero [d0, {16, 0}], {r0};)");
+  EXPECT_FALSE(try_run(R"(
+      mov.u64 d0, 2; mov.f32 r0, 0.5; mov.f32 r1, 0.25;
+      sust.b.2d.v2.b32.zero [d0, {8, 0}], {r0, r1}; sust.b.2d.b32.zero [d0, {16, 0}], {r0};)"));
   EXPECT_THAT(texels, ElementsAre(1, 2, 0.5, 0.25, 10, 20, 30, 40));
 }
 
@@ -117,8 +118,9 @@ TEST_F(Images, AFormattedStoreConverts) {
   surfaces[2].kind = ChannelKind::kUnorm;
   surfaces[2].channel_bytes = 1;
   surfaces[2].channels = 4;
-  try_run(R"(mov.u64 d0, 2; mov.f32 r0, 0.2; mov.f32 r1, -1.0; mov.f32 r2, 9.0;
-             sust.p.2d.v4.b32.trap [d0, {1, 0}], {r0, r1, r2, r0};)");
+  EXPECT_FALSE(try_run(R"(
+      mov.u64 d0, 2; mov.f32 r0, 0.2; mov.f32 r1, -1.0; mov.f32 r2, 9.0;
+      sust.p.2d.v4.b32.trap [d0, {1, 0}], {r0, r1, r2, r0};)"));
   EXPECT_EQ(std::bit_cast<uint32_t>(texels[1]), 0x33ff0033);
 }
 

@@ -62,14 +62,14 @@ std::string Machine::refusal(std::string_view text) {
   }
 }
 
-Outcome Machine::run_kernel(const Kernel& kernel) {
+std::optional<Fault> Machine::run_kernel(const Kernel& kernel) {
   const auto address = reinterpret_cast<uint64_t>(words.data());
   Launch with_words = launch;
   with_words.parameters = std::as_bytes(std::span(&address, 1));
   return run(kernel, with_words);
 }
 
-Outcome Machine::try_run(std::string_view body, std::string_view declarations) {
+std::optional<Fault> Machine::try_run(std::string_view body, std::string_view declarations) {
   const Module module(module_text(body, declarations), *this);
   return run_kernel(*module.find_kernel("k"));
 }
@@ -77,15 +77,16 @@ Outcome Machine::try_run(std::string_view body, std::string_view declarations) {
 std::vector<uint32_t> Machine::run_threads(uint32_t threads, std::string_view body,
                                            std::string_view declarations) {
   launch.block = {threads, 1, 1};
-  const Outcome outcome = try_run(fmt::format("{} st.u32 [mine], r0;", body), declarations);
-  if (outcome.fault) ADD_FAILURE() << outcome.fault->message;
+  const std::optional<Fault> fault =
+      try_run(fmt::format("{} st.u32 [mine], r0;", body), declarations);
+  if (fault) ADD_FAILURE() << fault->message;
   return {words.begin(), words.begin() + threads};
 }
 
 Fault Machine::fault_of(std::string_view body, std::string_view declarations) {
-  const Outcome outcome = try_run(body, declarations);
-  EXPECT_TRUE(outcome.fault) << "no fault from " << body;
-  return outcome.fault.value_or(Fault{});
+  const std::optional<Fault> fault = try_run(body, declarations);
+  EXPECT_TRUE(fault) << "no fault from " << body;
+  return fault.value_or(Fault{});
 }
 
 uint32_t Machine::word_after(std::string_view body, std::string_view declarations) {

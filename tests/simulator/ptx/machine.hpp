@@ -36,8 +36,8 @@ class Machine : public Device, public testing::Test {
   /// Why `text` does not load; empty if it does.
   std::string refusal(std::string_view text);
 
-  Outcome run_kernel(const Kernel& kernel);
-  Outcome try_run(std::string_view body, std::string_view declarations = "");
+  std::optional<Fault> run_kernel(const Kernel& kernel);
+  std::optional<Fault> try_run(std::string_view body, std::string_view declarations = "");
   /// Expects no fault, and returns each thread's last value of r0.
   std::vector<uint32_t> run_threads(uint32_t threads, std::string_view body,
                                     std::string_view declarations = "");

@@ -123,16 +123,14 @@ TEST_F(Memory, AtomicOperationsAreAtomicAcrossLaunches) {
 TEST_F(Memory, EveryThreadOfAThreeDimensionalGridRunsOnce) {
   launch.block = {3, 5, 4};
   launch.grid = {2, 3, 2};
-  const Outcome outcome = try_run(R"(
+  EXPECT_FALSE(try_run(R"(
       mov.u32 r0, %ctaid.z; mov.u32 r1, %nctaid.y; mov.u32 r2, %ctaid.y; mad.lo.u32 r0, r0, r1, r2;
       mov.u32 r1, %nctaid.x; mov.u32 r2, %ctaid.x; mad.lo.u32 r0, r0, r1, r2;
       mov.u32 r1, %ntid.z; mov.u32 r2, %tid.z; mad.lo.u32 r0, r0, r1, r2;
       mov.u32 r1, %ntid.y; mov.u32 r2, %tid.y; mad.lo.u32 r0, r0, r1, r2;
-      mad.wide.u32 d0, r0, 12, mine; red.add.u32 [d0], 1;)");
+      mad.wide.u32 d0, r0, 12, mine; red.add.u32 [d0], 1;)"));
   EXPECT_THAT(std::vector(words.begin(), words.begin() + 720), Each(1));
   EXPECT_EQ(words[720], 0);
-  // The body, the three instructions before it and the return.
-  EXPECT_EQ(outcome.thread_instructions, 720 * (15 + 4));
 }
 
 }  // namespace

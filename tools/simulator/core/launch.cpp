@@ -96,7 +96,7 @@ std::optional<Fault> KernelLaunch::run() const {
   }
   ++global<Counters>().launches;
   lock.unlock();
-  const ptx::Outcome outcome =
+  const std::optional<ptx::Fault> cause =
       ptx::run(function_->kernel, {.grid = grid_,
                                    .block = block_,
                                    .dynamic_shared_bytes = dynamic_shared_bytes_,
@@ -107,10 +107,10 @@ std::optional<Fault> KernelLaunch::run() const {
                                    .abort = &function_->context->device.stopping});
   lock.lock();
   KernelView::release_held();
-  if (!outcome.fault) return std::nullopt;
-  Fault fault{error_for(outcome.fault->kind), outcome.fault->message};
-  if (outcome.fault->kind == ptx::FaultKind::kIllegalAddress) {
-    fault.message += "; the address is " + describe_address(outcome.fault->address);
+  if (!cause) return std::nullopt;
+  Fault fault{error_for(cause->kind), cause->message};
+  if (cause->kind == ptx::FaultKind::kIllegalAddress) {
+    fault.message += "; the address is " + describe_address(cause->address);
   }
   return fault;
 }

@@ -22,17 +22,15 @@ class DefaultFloatEnvironment {
 
 }  // namespace
 
-Outcome run(const Kernel& kernel, const Launch& launch) {
+std::optional<Fault> run(const Kernel& kernel, const Launch& launch) {
   const DefaultFloatEnvironment environment;
   Grid grid(kernel, launch);
-  Outcome outcome;
   try {
     grid.run();
   } catch (const FaultError& error) {
-    outcome.fault = error.fault;
+    return error.fault;
   }
-  outcome.thread_instructions = grid.thread_instructions;
-  return outcome;
+  return std::nullopt;
 }
 
 }  // namespace culvert::simulator::ptx

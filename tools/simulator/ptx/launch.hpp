@@ -47,13 +47,8 @@ struct Fault {
   std::string message;  ///< One line that says all of the above.
 };
 
-struct Outcome {
-  std::optional<Fault> fault;
-  uint64_t thread_instructions = 0;
-};
-
 /// Runs every block of `kernel` to its end or to the first fault. Any number of threads may do so
 /// at once. Atomic operations are atomic towards them and towards the host.
-Outcome run(const Kernel& kernel, const Launch& launch);
+std::optional<Fault> run(const Kernel& kernel, const Launch& launch);
 
 }  // namespace culvert::simulator::ptx

@@ -38,9 +38,6 @@ const Header& Module::header() const {
 std::span<const Kernel> Module::kernels() const {
   return program_->kernels;
 }
-std::span<const Variable> Module::variables() const {
-  return program_->variables;
-}
 uint64_t Module::constant_bytes() const {
   return program_->constant_bank.size;
 }

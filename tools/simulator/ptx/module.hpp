@@ -81,7 +81,6 @@ class Module {
 
   const Header& header() const;
   std::span<const Kernel> kernels() const;
-  std::span<const Variable> variables() const;
   uint64_t constant_bytes() const;
 
   /// Null if there is none of that name.

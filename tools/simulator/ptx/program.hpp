@@ -60,7 +60,6 @@ struct Step {
   Handler handler = nullptr;
   Operand guard;
   bool guard_negated = false;
-  bool starts_instruction = false;
   Flow flow = Flow::kNext;
   std::array<Operand, 10> operands;
   Options options;

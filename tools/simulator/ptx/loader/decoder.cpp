@@ -278,7 +278,6 @@ Address Decoder::address(const Argument& argument, Space space) {
 
 Step& Decoder::append(Step step) {
   step.line = statement_->line;
-  step.starts_instruction = code_.size() == first_step_;
   step.guard = guard_;
   step.guard_negated = statement_->guard && statement_->guard->negated;
   return code_.emplace_back(step);

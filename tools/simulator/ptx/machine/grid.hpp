@@ -56,7 +56,6 @@ class Grid {
   Pool<Frame> frames;
   Pool<Stacks> stacks;
   std::array<std::vector<float>, 3> matrices;  ///< The operands of the wmma under way.
-  uint64_t thread_instructions = 0;
 
  private:
   [[noreturn]] void fail_aborted() const;

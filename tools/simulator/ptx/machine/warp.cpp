@@ -95,10 +95,8 @@ void Warp::run_path() {
   // A step that changes the active lanes also ends the run.
   const Lanes active = active_;
   recently_run_ |= active;
-  uint64_t instructions = 0;
   do {
     const Step& step = *next_++;
-    instructions += step.starts_instruction;
     Lanes lanes = active;
     if (step.guard.present) {
       lanes &= step.guard_negated ? ~truth(step.guard) : truth(step.guard);
@@ -106,7 +104,6 @@ void Warp::run_path() {
     }
     step.handler(*this, step, lanes);
   } while (next_ < stop_);
-  grid_.thread_instructions += instructions * std::popcount(active);
   if (active_ != 0) add_path(frame_, next_, active_);
 }
 

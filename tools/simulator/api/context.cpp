@@ -1,8 +1,8 @@
 #include "tools/simulator/core/context.hpp"
 
 #include "tools/simulator/core/controls.hpp"
-#include "tools/simulator/core/launch.hpp"
 #include "tools/simulator/core/stream.hpp"
+#include "tools/simulator/ptx/module.hpp"
 
 using namespace culvert::simulator;
 
@@ -155,7 +155,7 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   return call([&] {
     Context& context = current_context();
     limit_of(context, limit);
-    require_value(limit != CU_LIMIT_STACK_SIZE || value <= kMostStackBytes,
+    require_value(limit != CU_LIMIT_STACK_SIZE || value <= ptx::kMostLocalBytes,
                   "a thread cannot have that much stack");
     drain(context.device);
     limit_of(context, limit) = value;

@@ -48,7 +48,7 @@ std::size_t set_format(ptx::Image& image, CUarray_format name, unsigned channels
   image.kind = format->kind;
   image.channel_bytes = format->channel_bytes;
   image.channels = static_cast<int>(channels);
-  return std::size_t{channels} * format->channel_bytes;
+  return texel_bytes(image);
 }
 
 /// The attributes that bound an array's width, height and depth, for one shape.
@@ -183,7 +183,7 @@ void apply_view(ptx::Image& image, const CUDA_RESOURCE_VIEW_DESC& view,
   }
   if (view.format == CU_RES_VIEW_FORMAT_NONE) return;
   require_value(view.format <= CU_RES_VIEW_FORMAT_FLOAT_4X32, "the view's format is not simulated");
-  const std::size_t texel = static_cast<std::size_t>(image.channels) * image.channel_bytes;
+  const std::size_t texel = texel_bytes(image);
   const unsigned index = view.format - CU_RES_VIEW_FORMAT_UINT_1X8;
   require_value(set_format(image, kFormats[index / 3].name, 1U << (index % 3)) == texel,
                 "a view's texels have the size of its array's");

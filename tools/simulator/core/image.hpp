@@ -18,8 +18,6 @@ class Array : public Object {
   Array(Context& owner, const CUDA_ARRAY3D_DESCRIPTOR& wanted);
   ~Array() override { free_memory(*storage); }
 
-  std::size_t texel_bytes() const { return image.channels * image.channel_bytes; }
-
   const CUDA_ARRAY3D_DESCRIPTOR descriptor;
   ptx::Image image;
   AllocationPointer storage;

@@ -58,7 +58,7 @@ void KernelLaunch::check_shape() const {
           "the block needs too many registers");
   require_value(dynamic_shared_bytes_ <= function_->dynamic_shared_limit,
                 "the function has not opted in to that much dynamic shared memory");
-  require_value(kernel.local_bytes <= kMostStackBytes, "a thread needs too much local memory");
+  require_value(kernel.local_bytes <= ptx::kMostLocalBytes, "a thread needs too much local memory");
 }
 
 void KernelLaunch::gather_parameters(void** pointers) {

@@ -28,7 +28,4 @@ class KernelLaunch : public Work {
   std::vector<std::byte> parameters_;
 };
 
-/// The most local memory that one thread may have.
-constexpr std::size_t kMostStackBytes = 512 << 10;
-
 }  // namespace culvert::simulator

@@ -4,12 +4,12 @@
 
 #include "tools/simulator/core/controls.hpp"
 #include "tools/simulator/core/image.hpp"
+#include "tools/simulator/ptx/types.hpp"
 
 namespace culvert::simulator {
 namespace {
 
 constexpr unsigned kWarp = 32;
-constexpr unsigned kMostRegisters = 255;
 
 /// What the kernel on this thread has been told about.
 thread_local std::vector<AllocationPointer> held;
@@ -36,10 +36,6 @@ void check_header(const ptx::Header& header) {
     refuse(CUDA_ERROR_INVALID_PTX,
            fmt::format("code for sm_{} does not run on sm_{}", header.target, architecture));
   }
-}
-
-std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
-  return (value + unit - 1) / unit * unit;
 }
 
 }  // namespace
@@ -95,7 +91,7 @@ void KernelView::release_held() {
 Module::Module(Context& owner, std::string_view text, unsigned register_limit)
     : Object(&owner, &Counters::modules),
       view_(owner),
-      register_limit_(register_limit == 0 ? kMostRegisters : std::max(register_limit, 16U)) {
+      register_limit_(register_limit == 0 ? ptx::kMostRegisters : std::max(register_limit, 16U)) {
   try {
     check_header(ptx::read_header(text));
     program_ = std::make_unique<ptx::Module>(text, view_);
@@ -122,7 +118,7 @@ void Module::unload() {
 }
 
 unsigned Module::registers(const ptx::Kernel& kernel) const {
-  return std::max(1U, std::min({kernel.registers, register_limit_, kMostRegisters}));
+  return std::max(1U, std::min(kernel.registers, register_limit_));
 }
 
 Function::Function(std::shared_ptr<Module> owner, const ptx::Kernel& entry)
@@ -136,8 +132,9 @@ Function::Function(std::shared_ptr<Module> owner, const ptx::Kernel& entry)
 unsigned Function::resident_warps() const {
   const std::uint64_t quarter =
       device_limit(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) / 4;
-  return std::min(quarter / round_up(std::uint64_t{module->registers(kernel)} * kWarp, 256) * 4,
-                  device_limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / kWarp);
+  return std::min(
+      quarter / ptx::align_up(std::uint64_t{module->registers(kernel)} * kWarp, 256) * 4,
+      device_limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / kWarp);
 }
 
 unsigned Function::most_threads() const {
@@ -152,10 +149,10 @@ unsigned Function::most_threads() const {
 unsigned Function::resident_blocks(unsigned threads, std::size_t dynamic_shared_bytes) const {
   if (threads > most_threads() || dynamic_shared_bytes > dynamic_shared_limit) return 0;
   const std::uint64_t shared =
-      round_up(kernel.shared_bytes + dynamic_shared_bytes +
-                   device_limit(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
-               128);
-  return std::min({resident_warps() / (round_up(threads, kWarp) / kWarp),
+      ptx::align_up(kernel.shared_bytes + dynamic_shared_bytes +
+                        device_limit(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
+                    128);
+  return std::min({resident_warps() / (ptx::align_up(threads, kWarp) / kWarp),
                    device_limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) /
                        std::max<std::uint64_t>(shared, 1),
                    device_limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)});

@@ -28,7 +28,7 @@ bool fits(std::size_t offset, std::size_t size, std::size_t limit) {
 Region array_region(const Place& place, const Box& box) {
   const auto array = find<Array>(place.array);
   const ptx::Image& image = array->image;
-  require_value(place.x % array->texel_bytes() == 0 && box.width % array->texel_bytes() == 0,
+  require_value(place.x % texel_bytes(image) == 0 && box.width % texel_bytes(image) == 0,
                 "a copy takes whole texels of an array");
   require_value(fits(place.x, box.width, image.row_pitch) &&
                     fits(place.y, box.height, image.height) &&

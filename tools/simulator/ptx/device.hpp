@@ -37,6 +37,10 @@ struct Image {
   int channels = 1;
 };
 
+inline int texel_bytes(const Image& image) {
+  return image.channel_bytes * image.channels;
+}
+
 /// In the order of CUaddress_mode.
 enum class AddressMode { kWrap, kClamp, kMirror, kBorder };
 

@@ -21,6 +21,10 @@ struct Program;
 
 using Extent = std::array<uint32_t, 3>;
 
+// What one thread may have.
+inline constexpr uint32_t kMostRegisters = 255;
+inline constexpr uint64_t kMostLocalBytes = 512 << 10;
+
 /// Text that is not PTX, or that uses what the simulator lacks. Reads "line 12: ...".
 class LoadError : public std::runtime_error {
  public:

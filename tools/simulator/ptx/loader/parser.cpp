@@ -9,9 +9,6 @@
 namespace culvert::simulator::ptx {
 namespace {
 
-constexpr uint32_t kMaximumRegisters = 255;
-constexpr uint64_t kLocalLimit = 512 * 1024;
-
 uint32_t parameter_limit(const Header& header) {
   return header.version >= 81 ? 32764 : 4352;
 }
@@ -59,7 +56,7 @@ class Parser {
  private:
   struct Limits {
     int line = 0;
-    uint32_t registers = kMaximumRegisters;
+    uint32_t registers = kMostRegisters;
   };
 
   void parse_top_level() {
@@ -119,9 +116,9 @@ class Parser {
   Slot declare_in_frame(const Declaration& declaration) {
     const uint64_t offset = align_up(frame_top_, declaration.alignment);
     frame_top_ = offset + declaration.size;
-    if (frame_top_ > kLocalLimit) {
+    if (frame_top_ > kMostLocalBytes) {
       reject(declaration.line, "'{}' uses too much local data ({} bytes, {} at most)",
-             function_->name, frame_top_, kLocalLimit);
+             function_->name, frame_top_, kMostLocalBytes);
     }
     function_->frame_bytes = std::max<uint32_t>(function_->frame_bytes, frame_top_);
     function_->frame_alignment = std::max(function_->frame_alignment, declaration.alignment);
@@ -214,7 +211,7 @@ class Parser {
       } else if (lexer_.accept_directive("reqntid")) {
         kernel.required_threads = parse_extent();
       } else if (lexer_.accept_directive("maxnreg")) {
-        limits.registers = std::min<uint64_t>(parse_integer(lexer_), kMaximumRegisters);
+        limits.registers = std::min<uint64_t>(parse_integer(lexer_), kMostRegisters);
       } else if (lexer_.accept_directive("minnctapersm")) {
         parse_integer(lexer_);
       } else if (!skip_annotation()) {

@@ -118,10 +118,6 @@ bool contains(const Image& image, const Position& position) {
   return std::ranges::equal(position, extent_of(image), within);
 }
 
-int texel_bytes(const Image& image) {
-  return image.channel_bytes * image.channels;
-}
-
 std::byte* texel_at(const Image& image, const Position& position) {
   return image.data + position[0] * texel_bytes(image) + position[1] * image.row_pitch +
          position[2] * image.slice_pitch;

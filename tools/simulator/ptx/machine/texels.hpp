@@ -17,7 +17,6 @@ using Position = std::array<int64_t, 3>;
 
 Position extent_of(const Image& image);
 bool contains(const Image& image, const Position& position);
-int texel_bytes(const Image& image);
 std::byte* texel_at(const Image& image, const Position& position);
 
 /// Whether reading `texture` gives floats, not integers.

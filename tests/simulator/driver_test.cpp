@@ -78,6 +78,16 @@ TEST_F(Process, FailsTheChosenCallAndNoOther) {
   EXPECT_EQ(counters().device_allocations, 1U);
 }
 
+TEST_F(Process, NamesTheErrorsOfSharingWithOpenGl) {
+  for (const CUresult code : {CUDA_ERROR_ALREADY_MAPPED, CUDA_ERROR_NOT_MAPPED,
+                              CUDA_ERROR_NOT_MAPPED_AS_ARRAY, CUDA_ERROR_NOT_MAPPED_AS_POINTER,
+                              CUDA_ERROR_INVALID_GRAPHICS_CONTEXT, CUDA_ERROR_OPERATING_SYSTEM}) {
+    const char* name = nullptr;
+    ASSERT_EQ(cuGetErrorName(code, &name), CUDA_SUCCESS) << code;
+    EXPECT_THAT(name, testing::StartsWith("CUDA_ERROR_"));
+  }
+}
+
 TEST_F(Process, KeepsAFaultAndNamesItsKernelAndAddress) {
   const auto fault_at = [&](const std::function<CUdeviceptr()>& choose) {
     const auto body = [&] {

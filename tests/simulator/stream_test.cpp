@@ -229,5 +229,20 @@ TEST_F(Graphs, AreSpoiledByWhatCannotBeCaptured) {
   EXPECT_EQ(counters().graphs, 0U);
 }
 
+TEST_F(Graphs, AreAbandonedWithTheStreamOrTheContextThatCapturesThem) {
+  CUdeviceptr address = 0;
+  const CUstream stream = make_stream();
+  check_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  check_cuda(cuStreamDestroy(stream));
+  EXPECT_EQ(cuMemAlloc(&address, 4), CUDA_SUCCESS);
+
+  CUcontext other = nullptr;
+  check_cuda(cuCtxCreate_v2(&other, 0, 1));
+  check_cuda(cuStreamBeginCapture(make_stream(), CU_STREAM_CAPTURE_MODE_GLOBAL));
+  check_cuda(cuCtxDestroy(other));
+  EXPECT_EQ(cuMemAlloc(&address, 4), CUDA_SUCCESS);
+  EXPECT_EQ(counters().graphs, 0U);
+}
+
 }  // namespace
 }  // namespace culvert::simulator

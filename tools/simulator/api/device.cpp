@@ -26,10 +26,16 @@ constexpr ErrorText kErrors[] = {
     ERROR_TEXT(NO_DEVICE, "no device"),
     ERROR_TEXT(INVALID_DEVICE, "invalid device"),
     ERROR_TEXT(INVALID_CONTEXT, "invalid context"),
+    ERROR_TEXT(ALREADY_MAPPED, "the resource is already mapped"),
+    ERROR_TEXT(NOT_MAPPED, "the resource is not mapped"),
+    ERROR_TEXT(NOT_MAPPED_AS_ARRAY, "the resource is not an image"),
+    ERROR_TEXT(NOT_MAPPED_AS_POINTER, "the resource is not a buffer"),
     ERROR_TEXT(UNSUPPORTED_LIMIT, "unsupported limit"),
     ERROR_TEXT(PEER_ACCESS_UNSUPPORTED, "the devices cannot be peers"),
     ERROR_TEXT(INVALID_PTX, "the PTX does not assemble"),
+    ERROR_TEXT(INVALID_GRAPHICS_CONTEXT, "invalid OpenGL context"),
     ERROR_TEXT(UNSUPPORTED_PTX_VERSION, "the PTX is too new"),
+    ERROR_TEXT(OPERATING_SYSTEM, "the operating system failed"),
     ERROR_TEXT(INVALID_HANDLE, "invalid handle"),
     ERROR_TEXT(ILLEGAL_STATE, "not allowed in this state"),
     ERROR_TEXT(NOT_FOUND, "no such symbol"),
@@ -115,7 +121,8 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   });
 }
 
-CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+// Only the header of CUDA 13 adds the suffix by itself.
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return call([&] { argument(uuid) = device_uuid(find_device(device).slot); });
 }
 

@@ -38,11 +38,7 @@ CUresult cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priori
 }
 
 CUresult cuStreamDestroy(CUstream handle) {
-  return give_back([&] {
-    const auto stream = find<Stream>(handle);
-    stream->context->blocking_streams.erase(stream.get());
-    destroy(*stream);
-  });
+  return give_back([&] { destroy(*find<Stream>(handle)); });
 }
 
 CUresult cuStreamGetPriority(CUstream handle, int* priority) {

@@ -50,7 +50,6 @@ void Context::deactivate() {
   id = 0;
   --global<Counters>().contexts;
   default_stream = nullptr;
-  blocking_streams.clear();
   peers.clear();
   for (auto& [handle, other] : global<Contexts>().all) other->peers.erase(this);
   destroy_objects_of(*this);

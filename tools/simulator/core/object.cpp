@@ -24,6 +24,7 @@ void register_object(std::shared_ptr<Object> object) {
 
 void destroy(Object& object) {
   if (object.number == 0) return;
+  object.retire();
   if (object.counter) --(global<Counters>().*object.counter);
   // The object may destroy others as it goes, so the table lets go of it first.
   const auto entry = global<Handles>().live.extract(std::exchange(object.number, 0));

@@ -19,6 +19,9 @@ class Object {
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
 
+  /// Called as it loses its handle, by itself or with its context.
+  virtual void retire() {}
+
   Context* const context;
   std::uint64_t Counters::* const counter;
   std::uint64_t number = 0;  ///< Not zero while it has a handle.

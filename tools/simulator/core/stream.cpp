@@ -23,6 +23,16 @@ bool all_joined(const Graph& graph, const std::vector<CUgraphNode>& frontier) {
   return std::ranges::count(followed, false) == 0;
 }
 
+/// Returns a capture's streams to ordinary work, and gives up its graph.
+std::shared_ptr<Graph> close_capture(const std::shared_ptr<Capture>& capture) {
+  for (const auto& stream : std::exchange(capture->streams, {})) {
+    stream->capture = nullptr;
+    stream->frontier.clear();
+  }
+  std::erase(global<Captures>().open, capture);
+  return std::move(capture->graph);
+}
+
 }  // namespace
 
 void Capture::invalidate(CUresult code, std::string_view reason) {
@@ -141,18 +151,21 @@ std::shared_ptr<Graph> Stream::end_capture() {
               capture->thread == std::this_thread::get_id(),
           CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "another thread began the capture");
   const std::shared_ptr<Capture> ended = capture;
-  std::shared_ptr<Graph> graph = std::move(ended->graph);
-  const bool joined = all_joined(*graph, frontier);
-  for (const auto& stream : std::exchange(ended->streams, {})) {
-    stream->capture = nullptr;
-    stream->frontier.clear();
-  }
-  std::erase(global<Captures>().open, ended);
+  const bool joined = all_joined(*ended->graph, frontier);
+  std::shared_ptr<Graph> graph = close_capture(ended);
   if (ended->invalidated || !joined) destroy(*graph);
   require(!ended->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
           "an earlier error spoiled the capture");
   require(joined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, "a stream has not rejoined the first");
   return graph;
+}
+
+void Stream::retire() {
+  context->blocking_streams.erase(this);
+  if (!capture || capture->streams.front().get() != this) return;
+  // No other stream could end it, and it would forbid every allocation from now on.
+  const std::shared_ptr<Capture> abandoned = capture;
+  destroy(*close_capture(abandoned));
 }
 
 CUstreamCaptureMode& thread_capture_mode() {

@@ -65,6 +65,8 @@ class Stream : public Object, public std::enable_shared_from_this<Stream> {
   void begin_capture(CUstreamCaptureMode mode);
   std::shared_ptr<Graph> end_capture();
 
+  void retire() override;
+
   const unsigned flags;
   const int priority;
   std::shared_ptr<Capture> capture;

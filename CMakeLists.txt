@@ -7,6 +7,7 @@ include(CTest)
 include(GNUInstallDirs)
 include(Conventions)
 include(Dependencies)
+include(DeviceTests)
 
 # The driver.
 add_subdirectory(lib/support)

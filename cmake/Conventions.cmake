@@ -20,11 +20,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CULVERT_PRIVATE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/culvert)
 
-# With these, a program on the simulator finds the simulated Vulkan driver and Mesa's OpenGL, without
-# the threads of Mesa's that ThreadSanitizer cannot follow.
-set(CULVERT_SIMULATED_GRAPHICS LIBGL_ALWAYS_SOFTWARE=1 LP_NUM_THREADS=0
-  VK_DRIVER_FILES=${CULVERT_PRIVATE_DIRECTORY}/simulator/vulkan.json)
-
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
   -ffunction-sections -fdata-sections $<$<BOOL:${CULVERT_WERROR}>:-Werror>)

@@ -1,21 +1,15 @@
 add_executable(culvert_demo demo.c)
 target_link_libraries(culvert_demo PRIVATE opencl_headers ${CULVERT_OPENCL_LOADER})
-
-add_test(NAME demo.simulated
-  COMMAND culvert_command run --simulate -- $<TARGET_FILE:culvert_demo> --small)
-set_tests_properties(demo.simulated PROPERTIES
-  ENVIRONMENT CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+culvert_simulated_test(demo.simulated COMMAND $<TARGET_FILE:culvert_demo> --small)
 
 add_executable(culvert_image_filter image_filter.c)
 target_link_libraries(culvert_image_filter PRIVATE opencl_headers ${CULVERT_OPENCL_LOADER})
 
 # No filter of this kind changes a picture of one colour. The bytes of this one are "red", twice.
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/flat.ppm "P6\n2 1\n255\nredred")
-add_test(NAME image_filter.simulated COMMAND culvert_command run --simulate --
+culvert_simulated_test(image_filter.simulated COMMAND
   sh -c "\"$0\" filtered.ppm flat.ppm && cmp filtered.ppm flat.ppm"
   $<TARGET_FILE:culvert_image_filter>)
-set_tests_properties(image_filter.simulated PROPERTIES
-  ENVIRONMENT CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 
 function(add_sharing_example api)
   add_executable(culvert_${api}_sharing ${api}_sharing.c)
@@ -26,10 +20,7 @@ endfunction()
 add_sharing_example(vulkan graphics_headers ${CULVERT_LIBRARY_vulkan})
 add_sharing_example(opengl graphics_headers ${CULVERT_LIBRARY_EGL} ${CULVERT_LIBRARY_OpenGL})
 foreach(api vulkan opengl)
-  add_test(NAME ${api}_sharing.simulated
-    COMMAND culvert_command run --simulate -- $<TARGET_FILE:culvert_${api}_sharing> 50)
-  set_tests_properties(${api}_sharing.simulated PROPERTIES
-    ENVIRONMENT "CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache;${CULVERT_SIMULATED_GRAPHICS}")
+  culvert_simulated_test(${api}_sharing.simulated COMMAND $<TARGET_FILE:culvert_${api}_sharing> 50)
 endforeach()
 
 # Only a whole toolkit has cuBLAS, and it does not run on the simulator.

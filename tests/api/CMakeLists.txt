@@ -12,17 +12,11 @@ file(COPY ${binaries} DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/test-binarie
 add_subdirectory(spirv)
 add_dependencies(culvert_api_tests culvert_test_modules)
 
-set(cache CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+set(tests $<TARGET_FILE:culvert_api_tests> --gtest_brief=1)
 set(shards 4)
 foreach(shard RANGE 1 ${shards})
   math(EXPR index "${shard} - 1")
-  add_test(NAME api.simulated.${shard} COMMAND culvert_command run --simulate --
-    $<TARGET_FILE:culvert_api_tests> --gtest_brief=1)
-  set_tests_properties(api.simulated.${shard} PROPERTIES LABELS api TIMEOUT 900
-    ENVIRONMENT "${cache};GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+  culvert_simulated_test(api.simulated.${shard} COMMAND ${tests} LABELS api
+    ENVIRONMENT GTEST_TOTAL_SHARDS=${shards} GTEST_SHARD_INDEX=${index})
 endforeach()
-
-add_test(NAME api.gpu
-  COMMAND culvert_command run -- $<TARGET_FILE:culvert_api_tests> --gtest_brief=1)
-set_tests_properties(api.gpu PROPERTIES LABELS gpu TIMEOUT 900 SKIP_RETURN_CODE 77
-  ENVIRONMENT ${cache})
+culvert_gpu_test(api.gpu ${tests})

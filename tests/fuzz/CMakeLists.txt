@@ -9,8 +9,6 @@ if(NOT CULVERT_FUZZ)
   return()
 endif()
 
-add_custom_target(culvert_fuzzers)
-
 # Usage: add_fuzzer(NAME SANITIZERS SOURCE_PATTERN...), with patterns from the repository's root.
 function(add_fuzzer name sanitizers)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
@@ -21,7 +19,6 @@ function(add_fuzzer name sanitizers)
     -D_GLIBCXX_ASSERTIONS -O1 -g1)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer,${sanitizers})
   target_link_libraries(${target} PRIVATE culvert_binary)
-  add_dependencies(culvert_fuzzers ${target})
 endfunction()
 
 add_fuzzer(program_binary address,undefined lib/binary/program.cpp)

@@ -8,18 +8,11 @@ target_link_libraries(culvert_sharing_tests PRIVATE culvert_test_support graphic
 culvert_precompile(culvert_sharing_tests <gmock/gmock.h> <gtest/gtest.h>)
 culvert_self_contained(culvert_sharing_tests)
 
-set(cache CULVERT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 # Without a display, the tests of GLX skip themselves.
 find_program(CULVERT_XVFB_RUN xvfb-run)
 if(CULVERT_XVFB_RUN)
   set(with_display ${CULVERT_XVFB_RUN} --auto-servernum)
 endif()
-add_test(NAME sharing.simulated COMMAND ${with_display} $<TARGET_FILE:culvert_command>
-  run --simulate -- $<TARGET_FILE:culvert_sharing_tests> --gtest_brief=1)
-set_tests_properties(sharing.simulated PROPERTIES LABELS api TIMEOUT 900
-  ENVIRONMENT "${cache};${CULVERT_SIMULATED_GRAPHICS}")
-
-add_test(NAME sharing.gpu
-  COMMAND culvert_command run -- $<TARGET_FILE:culvert_sharing_tests> --gtest_brief=1)
-set_tests_properties(sharing.gpu PROPERTIES LABELS gpu TIMEOUT 900 SKIP_RETURN_CODE 77
-  ENVIRONMENT ${cache})
+set(tests $<TARGET_FILE:culvert_sharing_tests> --gtest_brief=1)
+culvert_simulated_test(sharing.simulated COMMAND ${tests} UNDER ${with_display} LABELS api)
+culvert_gpu_test(sharing.gpu ${tests})

@@ -19,18 +19,10 @@ using testing::IsEmpty;
 
 using BesideCuda = ApiTest;
 
+constexpr const char* kTwice = "kernel void twice(global int* value) { *value *= 2; }";
+
 /// A context with what one frame of a video pipeline needs.
 struct Pipeline {
-  Pipeline() {
-    cl_device_id first = device();
-    context = create(clCreateContext, nullptr, 1, &first, nullptr, nullptr);
-    queue = create(clCreateCommandQueue, context, first, 0);
-    const char* source = "kernel void twice(global int* value) { *value *= 2; }";
-    const Program program = create(clCreateProgramWithSource, context, 1, &source, nullptr);
-    check(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
-    kernel = create(clCreateKernel, program, "twice");
-  }
-
   /// Doubles `value` through a new pinned buffer and a new device buffer.
   cl_int process(cl_int value, std::size_t size = 4096) const {
     const Memory pinned = create(clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, size, nullptr);
@@ -48,9 +40,9 @@ struct Pipeline {
     return value;
   }
 
-  Context context;
-  Queue queue;
-  Kernel kernel;
+  Context context = make_context();
+  Queue queue = create(clCreateCommandQueue, context, device(), 0);
+  Kernel kernel = create(clCreateKernel, build_in(context, kTwice), "twice");
 };
 
 CUcontext current_context() {

@@ -41,10 +41,6 @@ class Buffers : public ApiTest {
     return clEnqueueUnmapMemObject(queue(), buffer, pointer, 0, nullptr, nullptr);
   }
 
-  static Memory part_of(cl_mem buffer, cl_buffer_region region, cl_mem_flags flags = 0) {
-    return create(clCreateSubBuffer, buffer, flags, CL_BUFFER_CREATE_TYPE_REGION, &region);
-  }
-
   static std::size_t alignment() { return device_info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8; }
 };
 
@@ -158,8 +154,8 @@ TEST_P(EveryKindOfBuffer, IsMappedSeveralTimesAtOnce) {
 TEST_P(EveryKindOfBuffer, SharesItsBytesWithOverlappingSubBuffers) {
   const Kernel kernel = build_kernel(kIncrement);
   const std::size_t step = alignment();
-  const Memory low = part_of(buffer, {step, 2 * step});
-  const Memory high = part_of(buffer, {2 * step, 2 * step + 1});
+  const Memory low = sub_buffer(buffer, {step, 2 * step});
+  const Memory high = sub_buffer(buffer, {2 * step, 2 * step + 1});
   run(kernel, 2 * step, low);
   increment(model, step, 2 * step);
   cl_uchar* mapped = map(high, CL_MAP_READ | CL_MAP_WRITE, 1, 4);
@@ -284,10 +280,10 @@ TEST_F(Buffers, RefuseCommandsThatLeaveThemOrOverlap) {
             CL_INVALID_VALUE);
   EXPECT_CL(clEnqueueCopyBuffer(queue(), buffer, buffer, 0, 3, 4, 0, nullptr, nullptr),
             CL_MEM_COPY_OVERLAP);
-  EXPECT_CL(
-      clEnqueueCopyBuffer(queue(), part_of(buffer, {0, 4096}), part_of(buffer, {alignment(), 8}),
-                          alignment(), 0, 4, 0, nullptr, nullptr),
-      CL_MEM_COPY_OVERLAP);
+  EXPECT_CL(clEnqueueCopyBuffer(queue(), sub_buffer(buffer, {0, 4096}),
+                                sub_buffer(buffer, {alignment(), 8}), alignment(), 0, 4, 0, nullptr,
+                                nullptr),
+            CL_MEM_COPY_OVERLAP);
 
   const auto copy_box = [&](Triple to, Triple box, std::size_t row, std::size_t slice) {
     return clEnqueueCopyBufferRect(queue(), buffer, buffer, Triple{}.data(), to.data(), box.data(),
@@ -304,7 +300,7 @@ TEST_F(Buffers, RefuseCommandsThatLeaveThemOrOverlap) {
 TEST_F(Buffers, KeepTheHostToItsAccessFlagsAndPassThemOn) {
   for (const cl_mem_flags flags :
        {CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY, CL_MEM_HOST_NO_ACCESS}) {
-    const Memory part = part_of(make_buffer(8, flags | CL_MEM_READ_ONLY), {0, 4});
+    const Memory part = sub_buffer(make_buffer(8, flags | CL_MEM_READ_ONLY), {0, 4});
     EXPECT_EQ(info<cl_mem_flags>(clGetMemObjectInfo, part, CL_MEM_FLAGS), flags | CL_MEM_READ_ONLY);
     int value = 0;
     EXPECT_CL(clEnqueueReadBuffer(queue(), part, CL_TRUE, 0, 4, &value, 0, nullptr, nullptr),
@@ -320,11 +316,10 @@ TEST_F(Buffers, KeepTheHostToItsAccessFlagsAndPassThemOn) {
 TEST_F(Buffers, MayBeDividedAtAnyWordWhenPassingForNvidias) {
   in_child_process({{"CULVERT_IDENTITY", "nvidia"}}, [&] {
     const Memory whole = buffer_of(std::vector<cl_int>(10));
-    const cl_buffer_region region = {4, 32};
-    const Memory part = create(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    const Memory part = sub_buffer(whole, {4, 32});
     const cl_int pattern[] = {1, 2, 3, 4};
-    ASSERT_OK(clEnqueueFillBuffer(queue(), part, pattern, sizeof pattern, 0, region.size, 0,
-                                  nullptr, nullptr));
+    ASSERT_OK(
+        clEnqueueFillBuffer(queue(), part, pattern, sizeof pattern, 0, 32, 0, nullptr, nullptr));
     run(build_kernel("kernel void k(global int* d) { d[get_global_id(0)] *= 10; }"), 2, part);
     EXPECT_THAT(read<cl_int>(whole), testing::ElementsAre(0, 10, 20, 3, 4, 1, 2, 3, 4, 0));
   });
@@ -340,7 +335,7 @@ TEST_F(Buffers, RefuseWrongSubBuffers) {
   EXPECT_CL(make(buffer, {alignment(), SIZE_MAX}), CL_INVALID_VALUE);
   EXPECT_CL(make(buffer, {0, 4}, CL_MEM_READ_WRITE), CL_INVALID_VALUE);
   EXPECT_CL(make(buffer, {0, 4}, CL_MEM_ALLOC_HOST_PTR), CL_INVALID_VALUE);
-  EXPECT_CL(make(part_of(buffer, {0, 8}), {0, 4}), CL_INVALID_MEM_OBJECT);
+  EXPECT_CL(make(sub_buffer(buffer, {0, 8}), {0, 4}), CL_INVALID_MEM_OBJECT);
 }
 
 TEST_F(Buffers, LiveUntilTheirSubBuffersAndCommandsAreDone) {
@@ -349,7 +344,7 @@ TEST_F(Buffers, LiveUntilTheirSubBuffersAndCommandsAreDone) {
   const Kernel kernel = build_kernel(kIncrement);
   Gate gate(context());
   Memory buffer = buffer_of(Bytes(4, 1));
-  Memory part = part_of(buffer, {0, 4});
+  Memory part = sub_buffer(buffer, {0, 4});
   ASSERT_OK(clSetMemObjectDestructorCallback(buffer, count, &destroyed));
   buffer.reset();
 
@@ -400,7 +395,7 @@ TEST_F(Buffers, TakeOffsetsAndPitchesPast4GiB) {
     ASSERT_OK(clEnqueueFillBuffer(queue(), buffer, &pattern, 8, kFar + 8, 16, 0, nullptr, nullptr));
     ASSERT_OK(
         clEnqueueCopyBuffer(queue(), buffer, buffer, kFar + 20, kFar / 2, 4, 0, nullptr, nullptr));
-    run(build_kernel(kIncrement), 2, part_of(buffer, {kFar, 4}));
+    run(build_kernel(kIncrement), 2, sub_buffer(buffer, {kFar, 4}));
     EXPECT_THAT(read_at(kFar), ElementsAre(2, 3, 3, 4));
     EXPECT_THAT(read_at(kFar / 2), ElementsAre(5, 6, 7, 8));
     EXPECT_THAT(read_at(4096), Each(0));

@@ -47,8 +47,8 @@ struct Case {
   double ulps;
   /// What the expression should give, or nothing where the spec does not say.
   std::optional<Real> (*exact)(Real x, Real y, int n);
-  /// An absolute error that is allowed as well.
-  double slack = 0;
+  /// If not zero, the absolute error that is allowed, in place of `ulps`.
+  double absolute_error = 0;
 };
 
 #define IS(...)                                        \
@@ -206,7 +206,7 @@ template <typename T>
 bool is_within(const Case& test, T result, Real exact) {
   using Limits = std::numeric_limits<T>;
   if (std::isnan(exact) || std::isnan(result)) return std::isnan(exact) && std::isnan(result);
-  if (test.slack != 0) return std::abs(result - exact) <= test.slack;
+  if (test.absolute_error != 0) return std::abs(result - exact) <= test.absolute_error;
   if (exact == 0 || std::abs(exact) == kInfinity) {
     return result == exact && std::signbit(result) == std::signbit(exact);
   }

@@ -135,8 +135,9 @@ TEST_F(Collectives, AsynchronousCopiesGatherAndScatter) {
   const Memory data = buffer_of(values);
   set_arguments(kernel, data);
   launch(kernel, 3, 3);
-  for (int index = 0; index < 20; ++index)
+  for (int index = 0; index < 20; ++index) {
     values[40 + index] = values[(index / 4 * 8) + (index % 4)];
+  }
   EXPECT_EQ(read<cl_short>(data), values);
 }
 

@@ -104,8 +104,8 @@ TEST_F(BuiltinValues, ExactMaths) {
       "ilogb(V(0.0f)) == FP_ILOGB0 && ilogb(V(NAN)) == FP_ILOGBNAN && ilogb(V(0x1p-24h)) == -24",
       "(lgamma_r(V(-0.5f), &n), n == -1) && (lgamma_r(V(-2.0), &n), n == 0)",
       "nextafter(V(0.0f), -1.0f) == -0x1p-149f && nextafter(V(-1.0h), 0.0h) == -0x1.ffcp-1h",
-      "fmax(V(as_float(0x7f800001)), 1.0f) == 1 && fmin(1.0, V(as_double(0x7ff0000000000001L))) == "
-      "1",
+      "fmax(V(as_float(0x7f800001)), 1.0f) == 1",
+      "fmin(1.0, V(as_double(0x7ff0000000000001L))) == 1",
       "hypot(V(-0x1.0000000000001p64), -DBL_MAX) == DBL_MAX",
       "maxmag(V(-2.0f), 2.0f) == 2 && minmag(V(-1.0f), NAN) == -1",
       "isnan(fdim(V(1.0f), NAN)) && SAME(fdim(V(1.0), 2.0), 0.0)",
@@ -132,8 +132,8 @@ TEST_F(BuiltinValues, CommonGeometricAndRelational) {
       "normalize(V(-3.0f)) == -1",
       "isnan(V(NAN)) == 1 && all(isnan(V((float2)(NAN, 0))) == (int2)(-1, 0))",
       "!isnormal(V(0x1p-15h)) && all(signbit(V((double2)(-0.0, 1))) == (long2)(-1, 0))",
-      "select(1, 2, V(1)) == 2 && all(select((int2)1, (int2)2, V((uint2)(1, ~0U))) == (int2)(1, "
-      "2))",
+      "select(1, 2, V(1)) == 2",
+      "all(select((int2)1, (int2)2, V((uint2)(1, ~0U))) == (int2)(1, 2))",
       "bitselect(V(1.0f), -2.0f, -0.0f) == -1",
       "all(shuffle2((char2)(1, 2), (char2)(3, 4), V((uchar4)(3, 0, 6, 5))) == (char4)(4, 1, 3, 2))",
   });

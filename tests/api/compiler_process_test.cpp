@@ -31,10 +31,7 @@ class CompilerProcess : public ApiTest {
 
   void expect_failure(const Environment& environment, std::string_view source, const char* cause) {
     in_child_process(environment, [&] {
-      const Program program = make_program(source);
-      EXPECT_CL(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr),
-                CL_BUILD_PROGRAM_FAILURE);
-      EXPECT_THAT(build_log(program), HasSubstr(cause));
+      EXPECT_THAT(failed_build_log(make_program(source)), HasSubstr(cause));
     });
   }
 
@@ -62,8 +59,9 @@ TEST_F(CompilerProcess, SeesANewHeaderShadowAnOldOne) {
   folder().write("last/value.h", "#define VALUE 1");
   folder().write("middle/other.h", "");
   std::string options;
-  for (const char* name : {"first", "middle", "last"})
+  for (const char* name : {"first", "middle", "last"}) {
     options += " -I \"" + folder().path(name) + '"';
+  }
   EXPECT_EQ(stored(options), 1);
   folder().write("middle/value.h", "#define VALUE 2");
   EXPECT_EQ(stored(options), 2);

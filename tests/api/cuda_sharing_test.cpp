@@ -99,8 +99,7 @@ TEST_F(CudaSharing, BothWorkOnOpenClsBufferInOpenClsStream) {
     add_one(queue(), buffer);
     ASSERT_THAT(read_in(ours, address), Each(10 * round + 1));
   }
-  const cl_buffer_region region{128, 8};
-  const Memory part = create(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  const Memory part = sub_buffer(buffer, {128, 8});
   EXPECT_EQ(address_of(queue(), part), address + 128);
 }
 
@@ -265,11 +264,8 @@ TEST_F(CudaSharing, RefusesWhatItCannotUse) {
 }
 
 TEST_F(CudaSharing, WrappedMemoryBelongsToItsDevice) {
-  in_child_process({{"CULVERT_SIM_DEVICES", "2"}}, [&] {
-    const std::vector<cl_device_id> all = devices();
-    if (all.size() < 2) GTEST_SKIP() << "it needs two devices";
-    const cl_device_id reversed[] = {all[1], all[0]};
-    const Context both = create(clCreateContext, nullptr, 2, reversed, nullptr, nullptr);
+  on_two_devices([&](const auto& pair) {
+    const Context both = context_of({pair[1], pair[0]});
     const Memory buffer = create(EXTENSION(clCreateBufferFromCUDAPointerCULVERT), both, 0,
                                  reinterpret_cast<void*>(memory), kBytes);
     const auto read_on = [&](cl_device_id reader) {
@@ -277,8 +273,8 @@ TEST_F(CudaSharing, WrappedMemoryBelongsToItsDevice) {
       cl_uint value = 0;
       return clEnqueueReadBuffer(reading, buffer, CL_TRUE, 0, 4, &value, 0, nullptr, nullptr);
     };
-    EXPECT_OK(read_on(all[0]));
-    EXPECT_CL(read_on(all[1]), CL_INVALID_COMMAND_QUEUE);
+    EXPECT_OK(read_on(pair[0]));
+    EXPECT_CL(read_on(pair[1]), CL_INVALID_COMMAND_QUEUE);
   });
 }
 

@@ -110,8 +110,7 @@ TEST_F(DeviceAddresses, MayDangleWhileAnotherThreadDestroysTheirBuffer) {
 
 TEST_F(DeviceAddresses, FollowSubBuffersAndAreRefusedElsewhere) {
   const Memory whole = addressable(8192);
-  const cl_buffer_region region{4096, 16};
-  const Memory part = create(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  const Memory part = sub_buffer(whole, {4096, 16});
   EXPECT_EQ(address_of(part), address_of(whole) + 4096);
   EXPECT_CL(clGetMemObjectInfo(make_buffer(4), CL_MEM_DEVICE_ADDRESS_EXT, 0, nullptr, nullptr),
             CL_INVALID_OPERATION);

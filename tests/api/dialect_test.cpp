@@ -26,9 +26,8 @@ class Dialect : public ApiTest {
 
   std::string refusal(std::string_view source, const char* options = "",
                       cl_int code = CL_BUILD_PROGRAM_FAILURE) {
-    const Program program = make_program(source);
-    EXPECT_CL(clBuildProgram(program, 0, nullptr, options, nullptr, nullptr), code) << source;
-    return build_log(program);
+    SCOPED_TRACE(source);
+    return failed_build_log(make_program(source), options, code);
   }
 };
 

@@ -58,11 +58,10 @@ TEST_F(OutOfMemory, NeverComesOfContextsThatAreGone) {
     const PrimaryContext primary;
     const std::size_t quarter = device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE) / 4 / 1024 * 1024;
     const std::size_t free_at_first = primary.free_bytes();
-    cl_device_id first = device();
     for (cl_int round = 0; round < 100; ++round) {
       {
-        const Context fresh = create(clCreateContext, nullptr, 1, &first, nullptr, nullptr);
-        const Queue filler = create(clCreateCommandQueue, fresh, first, 0);
+        const Context fresh = make_context();
+        const Queue filler = create(clCreateCommandQueue, fresh, device(), 0);
         const Memory buffer = create(clCreateBuffer, fresh, 0, quarter, nullptr);
         ASSERT_OK(clEnqueueFillBuffer(filler, buffer, &round, 4, 0, quarter, 0, nullptr, nullptr));
         if (round % 10 != 0) ASSERT_OK(clFinish(filler));
@@ -80,10 +79,7 @@ constexpr cl_ulong kFar = cl_ulong{1} << 45;
 TEST_F(Faults, FailEveryOutstandingEventAndWakeEveryWaiter) {
   const auto body = [] {
     const ReportingContext reporting;
-    const char* source = kFaultSource;
-    const Program program = create(clCreateProgramWithSource, reporting, 1, &source, nullptr);
-    check(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
-    const Kernel stray = create(clCreateKernel, program, "stray");
+    const Kernel stray = create(clCreateKernel, build_in(reporting, kFaultSource), "stray");
     const Memory buffer = create(clCreateBuffer, reporting, 0, 4, nullptr);
     const Queue first = create(clCreateCommandQueue, reporting, device(), 0);
     const Queue second = create(clCreateCommandQueue, reporting, device(), 0);

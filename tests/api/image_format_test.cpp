@@ -260,7 +260,6 @@ TEST_F(ImageFormats, MixPlainAndReorderedImagesInOneKernel) {
 }
 
 TEST_F(ImageFormats, AreReadAndWrittenAsHalves) {
-  if (!has_extension("cl_khr_fp16")) GTEST_SKIP() << "there is no half arithmetic";
   const Kernel twice = build_kernel(R"(
     #pragma OPENCL EXTENSION cl_khr_fp16 : enable
     kernel void twice(read_only image2d_t from, write_only image2d_t to) {

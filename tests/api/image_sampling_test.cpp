@@ -195,8 +195,7 @@ TEST_F(ImageSampling, WorksOverAnySubBufferAndSeesItChange) {
   const Memory whole = make_buffer(4096);
   for (const std::size_t offset : {0, 128, 512}) {
     SCOPED_TRACE(offset);
-    const cl_buffer_region region{offset, shape.pixels() * sizeof(float)};
-    const Memory part = create(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    const Memory part = sub_buffer(whole, {offset, shape.pixels() * sizeof(float)});
     const Memory image = image_over(part, shape, kOneFloat);
     write(part, std::vector<float>(shape.pixels()));
     const Memory result = make_buffer(sizeof(float));

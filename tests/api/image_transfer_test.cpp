@@ -222,12 +222,10 @@ TEST_F(ImageTransfers, ShareBytesWithTheirBufferAndLeaveItsPaddingAlone) {
 }
 
 TEST_F(ImageTransfers, FollowAnImageFromDeviceToDevice) {
-  in_child_process({{"CULVERT_SIM_DEVICES", "2"}}, [&] {
-    const std::vector<cl_device_id> all = devices();
-    if (all.size() < 2) GTEST_SKIP() << "there is one device";
-    const Context both = create(clCreateContext, nullptr, 2, all.data(), nullptr, nullptr);
-    const Queue queues[] = {create(clCreateCommandQueueWithProperties, both, all[0], nullptr),
-                            create(clCreateCommandQueueWithProperties, both, all[1], nullptr)};
+  on_two_devices([&](const auto& pair) {
+    const Context both = context_of(pair);
+    const Queue queues[] = {create(clCreateCommandQueueWithProperties, both, pair[0], nullptr),
+                            create(clCreateCommandQueueWithProperties, both, pair[1], nullptr)};
     const cl_image_format format{CL_R, CL_UNORM_INT8};
     const Memory image = create(clCreateImage3D, both, 0, &format, 1, 1, 4, 0, 0, nullptr);
     for (std::size_t z = 0; z < 4; ++z) {

@@ -1,6 +1,5 @@
 // Kernel objects: their arguments, copies and queries.
 
-#include "tests/support/fixture.hpp"
 #include "tests/support/waiting.hpp"
 
 namespace culvert::test {
@@ -71,8 +70,7 @@ TEST_F(Kernels, RefuseBadArgumentsAndKeepTheOldOnes) {
   set_arguments(blur, out, Local{8}, weights, cl_uint{1});
 
   const cl_ulong wide = 5;
-  cl_device_id own = device();
-  const Context other = create(clCreateContext, nullptr, 1, &own, nullptr, nullptr);
+  const Context other = make_context();
   const Memory foreign = create(clCreateBuffer, other, CL_MEM_READ_WRITE, 8, nullptr);
   EXPECT_CL(clSetKernelArg(blur, 4, 4, &wide), CL_INVALID_ARG_INDEX);
   EXPECT_CL(clSetKernelArg(blur, 3, sizeof wide, &wide), CL_INVALID_ARG_SIZE);

@@ -24,17 +24,6 @@ class Language : public ApiTest {
     run(build_kernel(source, options), 1, data);
     return read<Value>(data);
   }
-
-  Program compile(std::string_view source, const char* options) {
-    Program unit = make_program(source);
-    check(clCompileProgram(unit, 0, nullptr, options, 0, nullptr, nullptr, nullptr, nullptr));
-    return unit;
-  }
-
-  Program link(const std::vector<cl_program>& units, const char* options = "") {
-    return create(clLinkProgram, context(), 0, nullptr, options, units.size(), units.data(),
-                  nullptr, nullptr);
-  }
 };
 
 std::vector<cl_uchar> counting(std::size_t size) {
@@ -46,8 +35,7 @@ std::vector<cl_uchar> counting(std::size_t size) {
 TEST_F(Language, AnUndefinedFunctionIsNamedInTheLog) {
   const Program program =
       make_program("int lost(int); kernel void k(global int* d) { *d = lost(1); }");
-  EXPECT_CL(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr), CL_BUILD_PROGRAM_FAILURE);
-  EXPECT_THAT(build_log(program), HasSubstr("undefined function 'lost'"));
+  EXPECT_THAT(failed_build_log(program), HasSubstr("undefined function 'lost'"));
 }
 
 TEST_F(Language, StoringPartOfAFloatKeepsItsBits) {
@@ -109,7 +97,7 @@ TEST_F(Language, ArithmeticOptionsHaveTheirEffect) {
 }
 
 TEST_F(Language, EachLinkedUnitKeepsItsOwnOptions) {
-  const Program careful = compile("float scale(float x, float y) { return x * y; }", "");
+  const Program careful = compile("float scale(float x, float y) { return x * y; }");
   const Program hasty = compile(
       "float scale(float, float); kernel void k(global float* d) { *d = scale(d[0], d[1]); }",
       "-cl-denorms-are-zero");
@@ -127,9 +115,9 @@ TEST_F(Language, EachLinkedUnitKeepsItsOwnOptions) {
 
 TEST_F(Language, AnInlineFunctionMayBeInSeveralUnits) {
   const std::string header = "inline int twice(int x) { return 2 * x; }";
-  const Program one = compile(header + "int four(int x) { return twice(twice(x)); }", "");
+  const Program one = compile(header + "int four(int x) { return twice(twice(x)); }");
   const Program two =
-      compile(header + "int four(int); kernel void k(global int* d) { *d = four(twice(*d)); }", "");
+      compile(header + "int four(int); kernel void k(global int* d) { *d = four(twice(*d)); }");
   const Memory data = buffer_of<cl_int>({5});
   run(make_kernel(link({one, two}), "k"), 1, data);
   EXPECT_EQ(read<cl_int>(data)[0], 40);

@@ -80,8 +80,7 @@ TEST_F(LargeProgram, KernelsSeeATableAtOneAddress) {
 
 TEST_F(LargeProgram, AnErrorInEveryKernelIsReportedOnce) {
   const Program program = make_program(source("uint lost(uint);", "*d = lost(x);"));
-  EXPECT_CL(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr), CL_BUILD_PROGRAM_FAILURE);
-  const std::string log = build_log(program);
+  const std::string log = failed_build_log(program);
   EXPECT_THAT(log, HasSubstr("undefined function 'lost'"));
   EXPECT_EQ(log.find("undefined function"), log.rfind("undefined function")) << log;
 }

@@ -84,7 +84,7 @@ class Actor {
     std::ranges::for_each(buffers_, [&](Buffer& buffer) { renew(buffer); });
     Buffer& plot = buffers_[0] = {
         .parent = commons.estate, .origin = 4 * kSmallWords * number, .model = Words(kSmallWords)};
-    plot.memory = sub_buffer(plot, 0, kParts);
+    plot.memory = parts_of(plot, 0, kParts);
     check(clRetainMemObject(commons.table));
     table_ = {.memory = Memory(commons.table.get()),
               .parent = commons.table,
@@ -148,10 +148,9 @@ class Actor {
     return {&buffer, 0, kParts, Memory(buffer.memory.get())};
   }
 
-  static Memory sub_buffer(const Buffer& buffer, std::size_t first, std::size_t parts) {
-    const cl_buffer_region region{buffer.origin + 4 * first * buffer.part_words(),
-                                  4 * parts * buffer.part_words()};
-    return create(clCreateSubBuffer, buffer.parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  static Memory parts_of(const Buffer& buffer, std::size_t first, std::size_t parts) {
+    const std::size_t part_bytes = 4 * buffer.part_words();
+    return sub_buffer(buffer.parent, {buffer.origin + first * part_bytes, parts * part_bytes});
   }
 
   /// With `target` it is the source of a command that writes there.
@@ -161,7 +160,7 @@ class Actor {
     if (below(2) == 0) return whole(*buffer);
     const std::size_t first = below(kParts);
     const std::size_t parts = 1 + below(kParts - first);
-    return {buffer, first, parts, sub_buffer(*buffer, first, parts)};
+    return {buffer, first, parts, parts_of(*buffer, first, parts)};
   }
 
   /// The old queue is released with its commands still in flight, or even held.
@@ -193,8 +192,9 @@ class Actor {
     Command command{shared ? commons_.queues[index] : own_queue_};
     const Issued issued{std::make_shared<Event>(),
                         shared && index % 2 == 0 ? command.queue : nullptr};
-    if (issued.ordered_queue == nullptr || below(2) == 0)
+    if (issued.ordered_queue == nullptr || below(2) == 0) {
       command.event = issued.shared_event->out();
+    }
     const auto after = [&](const Issued& earlier) {
       if (earlier.shared_event && earlier.ordered_queue != command.queue) {
         command.waits.push_back(earlier.event());
@@ -409,10 +409,8 @@ void run_random_programs(unsigned seed) {
   const char* wanted = std::getenv("CULVERT_TEST_COMMANDS");
   const std::size_t commands = wanted != nullptr ? std::stoul(wanted) : 6000;
   const std::vector<cl_device_id> all = devices();
-  Commons commons{create(clCreateContext, nullptr, all.size(), all.data(), nullptr, nullptr)};
-  const char* source = kSource;
-  commons.program = create(clCreateProgramWithSource, commons.context, 1, &source, nullptr);
-  check(clBuildProgram(commons.program, 0, nullptr, nullptr, nullptr, nullptr));
+  Commons commons{context_of(all)};
+  commons.program = build_in(commons.context, kSource);
   for (std::size_t index = 0; index < 6; ++index) {
     const cl_command_queue_properties order =
         index % 2 ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0;

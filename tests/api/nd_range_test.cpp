@@ -47,7 +47,7 @@ TEST_F(NdRanges, HaveMoreWorkItemsThan32BitsCount) {
 }
 
 TEST_F(NdRanges, HaveSmallerGroupsAtTheirEdges) {
-  if (!device_info<cl_bool>(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)) GTEST_SKIP();
+  EXPECT_EQ(device_info<cl_bool>(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT), CL_TRUE);
   EXPECT_THAT(last_item(1, {5, 11, 3}, {2, 4, 2}, {0, 100, 0}, "-cl-std=CL3.0"),
               ElementsAre(3, 110, 3, 3, 2));
 }
@@ -91,9 +91,8 @@ TEST_F(NdRanges, AreRefusedWithoutHarmToTheQueue) {
     return clEnqueueNDRangeKernel(on, report, dimensions, nullptr, &global, &local, 0, nullptr,
                                   nullptr);
   };
-  cl_device_id own = device();
-  const Context other = create(clCreateContext, nullptr, 1, &own, nullptr, nullptr);
-  EXPECT_CL(code(create(clCreateCommandQueue, other, own, 0), 1, 8), CL_INVALID_CONTEXT);
+  const Context other = make_context();
+  EXPECT_CL(code(create(clCreateCommandQueue, other, device(), 0), 1, 8), CL_INVALID_CONTEXT);
   EXPECT_CL(code(queue(), 0, 8), CL_INVALID_WORK_DIMENSION);
   EXPECT_CL(code(queue(), 1, 3), CL_INVALID_WORK_GROUP_SIZE);
   EXPECT_OK(code(queue(), 1, 4));

@@ -1,7 +1,6 @@
 // What a buffer holds before it is written. FFmpeg's tone mapper indexes with a counter that it
 // never sets, and darktable's demosaicing reads the borders of planes that it never fills.
 
-#include "tests/support/child_process.hpp"
 #include "tests/support/fixture.hpp"
 
 namespace culvert::test {

@@ -58,7 +58,7 @@ TEST_F(Platform, ReportsNvidiasLocalMemoryWhenPassingForItButAllowsMore) {
         *out = room[16000];
       })");
     run(kernel, 1, out, Local{64 << 10});
-    EXPECT_THAT(read<cl_int>(out), testing::ElementsAre(7));
+    EXPECT_THAT(read<cl_int>(out), ElementsAre(7));
   });
 }
 
@@ -113,8 +113,7 @@ TEST_F(Devices, AreNvidiasAndSaySo) {
 TEST_F(Devices, AnswerEveryCoreQuery) {
   for (cl_device_info query = CL_DEVICE_TYPE; query <= 0x1072; ++query) {
     const bool unassigned = query == 0x105F || (query >= 0x106A && query <= 0x106E);
-    if (unassigned || (query == CL_DEVICE_HALF_FP_CONFIG && !has_extension("cl_khr_fp16")))
-      continue;
+    if (unassigned) continue;
     EXPECT_OK(clGetDeviceInfo(device(), query, 0, nullptr, nullptr)) << std::hex << query;
   }
   EXPECT_CL(clGetDeviceInfo(device(), 0, 0, nullptr, nullptr), CL_INVALID_VALUE);
@@ -137,13 +136,13 @@ TEST_F(Devices, GiveTheBestKnownExtensionsToAProgramWithLittleRoom) {
               expected);
     EXPECT_EQ(text.back(), '#');
     auto names = words_of(text.substr(0, text.find('\0')));
-    EXPECT_THAT(names, ::testing::IsSubsetOf(all));
+    EXPECT_THAT(names, testing::IsSubsetOf(all));
     return names;
   };
   EXPECT_THAT(
       read_into(1008, CL_INVALID_VALUE),
-      ::testing::IsSupersetOf({"cl_khr_fp64", "cl_khr_fp16", "cl_nv_device_attribute_query"}));
-  EXPECT_THAT(read_into(1, CL_INVALID_VALUE), ::testing::IsEmpty());
+      testing::IsSupersetOf({"cl_khr_fp64", "cl_khr_fp16", "cl_nv_device_attribute_query"}));
+  EXPECT_THAT(read_into(1, CL_INVALID_VALUE), IsEmpty());
   in_child_process({{"CULVERT_IDENTITY", "nvidia"}}, [&] {
     const std::size_t length = device_info<std::string>(CL_DEVICE_EXTENSIONS).size();
     EXPECT_EQ(read_into(length, CL_SUCCESS).size(), all.size() - 1);
@@ -205,8 +204,7 @@ TEST_F(Contexts, OutliveTheirObjectsAndThenCallBackInReverse) {
   const auto note = [](cl_context, void* digit) {
     order = order * 10 + reinterpret_cast<std::uintptr_t>(digit);
   };
-  cl_device_id first = device();
-  Context made = create(clCreateContext, nullptr, 1, &first, nullptr, nullptr);
+  Context made = make_context();
   ASSERT_OK(clSetContextDestructorCallback(made, note, reinterpret_cast<void*>(1)));
   ASSERT_OK(clSetContextDestructorCallback(made, note, reinterpret_cast<void*>(2)));
   Memory buffer = create(clCreateBuffer, made, 0, 4, nullptr);

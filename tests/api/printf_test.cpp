@@ -82,10 +82,7 @@ TEST_F(Printf, FailsOnceItsBufferIsFullAndLosesNothingElse) {
 }
 
 TEST_F(Printf, PrintsOnceFromALinkedProgram) {
-  const Program object = make_program(R"(kernel void k(void) { printf("once\n"); })");
-  ASSERT_OK(clCompileProgram(object, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
-  const Program linked =
-      create(clLinkProgram, context(), 0, nullptr, "", 1, object.list(), nullptr, nullptr);
+  const Program linked = link({compile(R"(kernel void k(void) { printf("once\n"); })")});
   EXPECT_EQ(output_of([&] { wait_for(launch(make_kernel(linked, "k"), 1)); }), "once\n");
 }
 

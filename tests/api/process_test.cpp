@@ -53,18 +53,20 @@ TEST_F(Process, SleepsWhileItWaitsForAKernel) {
 }
 
 TEST_F(Process, HasNoCudaAndNoThreadForMerelyLoadingTheDriver) {
-  in_child_process(
-      {{"CULVERT_TEST_DRIVER", std::getenv("CULVERT_TEST_DRIVER") ? "" : driver_path()}}, [] {
-        const auto threads = [] {
-          return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-        };
-        const auto before = threads();
-        void* library = dlopen(std::getenv("CULVERT_TEST_DRIVER"), RTLD_NOW);
-        ASSERT_NE(library, nullptr) << dlerror();
-        EXPECT_EQ(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), nullptr);
-        EXPECT_EQ(threads(), before);
-        EXPECT_EQ(dlclose(library), 0);
-      });
+  // The child comes this way too, and finding the path would load the driver and CUDA there.
+  const char* given = std::getenv("CULVERT_TEST_DRIVER");
+  const std::string path = given != nullptr ? given : driver_path();
+  in_child_process({{"CULVERT_TEST_DRIVER", path}}, [&] {
+    const auto threads = [] {
+      return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+    };
+    const auto before = threads();
+    void* library = dlopen(path.c_str(), RTLD_NOW);
+    ASSERT_NE(library, nullptr) << dlerror();
+    EXPECT_EQ(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), nullptr);
+    EXPECT_EQ(threads(), before);
+    EXPECT_EQ(dlclose(library), 0);
+  });
 }
 
 TEST_F(Process, GoesOnAfterTheDriverIsClosedWithWorkInFlight) {

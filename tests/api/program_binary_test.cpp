@@ -20,7 +20,7 @@ class ProgramBinaries : public ApiTest {
   Program finish(Program program) {
     if (info<cl_uint>(clGetProgramBuildInfo, program, device(), CL_PROGRAM_BINARY_TYPE) !=
         CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
-      return create(clLinkProgram, context(), 0, nullptr, "", 1, program.list(), nullptr, nullptr);
+      return link({program});
     }
     EXPECT_OK(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr)) << build_log(program);
     return program;
@@ -56,11 +56,8 @@ TEST_F(ProgramBinaries, OfExecutablesReloadWithOrWithoutTheirOptions) {
 }
 
 TEST_F(ProgramBinaries, OfObjectsAndLibrariesReloadAndLink) {
-  const Program object = make_program(source);
-  ASSERT_OK(
-      clCompileProgram(object, 0, nullptr, "-D STEP=10", 0, nullptr, nullptr, nullptr, nullptr));
-  const Program library = create(clLinkProgram, context(), 0, nullptr, "-create-library", 1,
-                                 object.list(), nullptr, nullptr);
+  const Program object = compile(source, "-D STEP=10");
+  const Program library = link({object}, "-create-library");
   expect_sample_works(finish(load(binary_of(object))));
   expect_sample_works(finish(load(binary_of(library))));
 }

@@ -9,20 +9,12 @@ constexpr const char* kSource = R"(
   kernel void store(global int* out) { *out = VALUE; }
   kernel void varying(TYPE value) {})";
 
-void on_two_devices(const std::function<void(cl_context, const cl_device_id*)>& body) {
-  in_child_process({{"CULVERT_SIM_DEVICES", "2"}}, [&] {
-    const std::vector<cl_device_id> all = devices();
-    if (all.size() < 2) GTEST_SKIP() << "there is one device";
-    body(create(clCreateContext, nullptr, 2, all.data(), nullptr, nullptr), all.data());
-  });
-}
-
-Program built_for(cl_context context, const cl_device_id* pair,
+Program built_for(cl_context context, const std::vector<cl_device_id>& pair,
                   const std::vector<const char*>& options) {
   const char* source = kSource;
   Program program = create(clCreateProgramWithSource, context, 1, &source, nullptr);
   for (std::size_t index = 0; index < options.size(); ++index) {
-    check(clBuildProgram(program, 1, pair + index, options[index], nullptr, nullptr));
+    check(clBuildProgram(program, 1, &pair[index], options[index], nullptr, nullptr));
   }
   return program;
 }
@@ -40,7 +32,8 @@ cl_int stored_on(cl_context context, cl_device_id target, cl_program program) {
 }
 
 TEST(ProgramDevices, EachRunTheirOwnBuild) {
-  on_two_devices([](cl_context context, const cl_device_id* pair) {
+  on_two_devices([](const auto& pair) {
+    const Context context = context_of(pair);
     const Program program =
         built_for(context, pair, {"-DVALUE=1 -DTYPE=int", "-DVALUE=2 -DTYPE=float"});
     EXPECT_EQ(stored_on(context, pair[0], program), 1);
@@ -51,7 +44,8 @@ TEST(ProgramDevices, EachRunTheirOwnBuild) {
 }
 
 TEST(ProgramDevices, WithoutABuildHaveNoBinaryAndRunNothing) {
-  on_two_devices([](cl_context context, const cl_device_id* pair) {
+  on_two_devices([](const auto& pair) {
+    const Context context = context_of(pair);
     const Program program = built_for(context, pair, {"-DVALUE=1 -DTYPE=int"});
     EXPECT_THAT(info<std::vector<std::size_t>>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES),
                 testing::ElementsAre(testing::Gt(0), 0));

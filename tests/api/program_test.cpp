@@ -33,17 +33,6 @@ void CL_CALLBACK note_status(cl_program program, void* statuses) {
 
 class Programs : public ApiTest {
  protected:
-  Program object(std::string_view source) {
-    Program program = make_program(source);
-    EXPECT_OK(try_compile(program)) << build_log(program);
-    return program;
-  }
-
-  Program link(const std::vector<cl_program>& inputs, const char* options = nullptr) {
-    return create(clLinkProgram, context(), 0, nullptr, options, inputs.size(), inputs.data(),
-                  nullptr, nullptr);
-  }
-
   cl_int stored_by(cl_program program) {
     const Memory out = buffer_of<cl_int>({0});
     run(make_kernel(program, "store"), 1, out);
@@ -70,7 +59,7 @@ TEST_F(Programs, AreRefusedForBadArguments) {
   EXPECT_CL(code_of(clCreateProgramWithBuiltInKernels, context(), 1, &own, "fft"),
             CL_INVALID_VALUE);
   EXPECT_CL(code_of(clCreateProgramWithIL, context(), "not SPIR-V at all...", 20),
-            has_extension("cl_khr_il_program") ? CL_INVALID_VALUE : CL_INVALID_OPERATION);
+            CL_INVALID_VALUE);
 
   const Program program = make_program("");
   cl_device_id none = nullptr;
@@ -170,8 +159,8 @@ TEST_F(Programs, TakeTheFirstEmbeddedHeaderOfAName) {
 }
 
 TEST_F(Programs, LinkObjectsAndLibraries) {
-  const Program caller = object("int f(void); kernel void store(global int* out) { *out = f(); }");
-  const Program library = link({object("int f(void) { return 42; }")}, "-create-library");
+  const Program caller = compile("int f(void); kernel void store(global int* out) { *out = f(); }");
+  const Program library = link({compile("int f(void) { return 42; }")}, "-create-library");
   EXPECT_EQ(build_info<cl_uint>(caller, CL_PROGRAM_BINARY_TYPE),
             CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT);
   EXPECT_EQ(build_info<cl_uint>(library, CL_PROGRAM_BINARY_TYPE), CL_PROGRAM_BINARY_TYPE_LIBRARY);
@@ -184,7 +173,7 @@ TEST_F(Programs, LinkObjectsAndLibraries) {
 
 TEST_F(Programs, GiveAProgramForTheLogOfAFailedLink) {
   const Program caller =
-      object("int absent(void); kernel void k(global int* p) { *p = absent(); }");
+      compile("int absent(void); kernel void k(global int* p) { *p = absent(); }");
   cl_int code = CL_SUCCESS;
   const Program failed(
       clLinkProgram(context(), 0, nullptr, "", 1, caller.list(), nullptr, nullptr, &code));
@@ -193,7 +182,7 @@ TEST_F(Programs, GiveAProgramForTheLogOfAFailedLink) {
 }
 
 TEST_F(Programs, RefuseALinkThatCannotBegin) {
-  const Program compiled = object("kernel void k(void) {}");
+  const Program compiled = compile("kernel void k(void) {}");
   const Program raw = make_program("");
   const auto linking = [&](const std::vector<cl_program>& inputs, const char* options) {
     return code_of(clLinkProgram, context(), 0, nullptr, options, inputs.size(), inputs.data(),

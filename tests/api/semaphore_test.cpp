@@ -115,15 +115,13 @@ TEST_F(Semaphores, RefuseWrongProperties) {
 }
 
 TEST_F(Semaphores, BelongToOneDevice) {
-  in_child_process({{"CULVERT_SIM_DEVICES", "2"}}, [] {
-    const std::vector<cl_device_id> all = devices();
-    if (all.size() < 2) GTEST_SKIP() << "it needs two devices";
-    const Context both = create(clCreateContext, nullptr, 2, all.data(), nullptr, nullptr);
+  on_two_devices([](const auto& pair) {
+    const Context both = context_of(pair);
     EXPECT_CL(code_of(EXTENSION(clCreateSemaphoreWithPropertiesKHR), both, binary().data()),
               CL_INVALID_PROPERTY);
     const Semaphore second = make_semaphore(
-        both, {CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, reinterpret_cast<cl_properties>(all[1]), 0});
-    const Queue first = create(clCreateCommandQueue, both, all[0], 0);
+        both, {CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, reinterpret_cast<cl_properties>(pair[1]), 0});
+    const Queue first = create(clCreateCommandQueue, both, pair[0], 0);
     EXPECT_CL(EXTENSION(clEnqueueSignalSemaphoresKHR)(first, 1, second.list(), nullptr, 0, nullptr,
                                                       nullptr),
               CL_INVALID_COMMAND_QUEUE);

@@ -53,13 +53,11 @@ class SeveralDevices : public testing::Test {
  private:
   void prepare() {
     const std::vector<cl_device_id> all = devices();
-    context = create(clCreateContext, nullptr, all.size(), all.data(), nullptr, nullptr);
+    context = context_of(all);
     for (cl_device_id each : all) queues.push_back(create(clCreateCommandQueue, context, each, 0));
     const char* source = R"(kernel void append(global int* v, int digit) {
       v[get_global_id(0)] = v[get_global_id(0)] * 10 + digit; })";
-    const Program program = create(clCreateProgramWithSource, context, 1, &source, nullptr);
-    check(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
-    kernel_ = create(clCreateKernel, program, "append");
+    kernel_ = create(clCreateKernel, build_in(context, source), "append");
   }
 
   Kernel kernel_;
@@ -95,9 +93,7 @@ TEST_F(SeveralDevices, WriteDisjointSubBuffersAtOnce) {
   on_all_devices([&] {
     const Memory buffer = zeros(512);
     for (const std::size_t half : {0, 1, 0, 1}) {
-      const cl_buffer_region region{half * 1024, 1024};
-      append(queues[half],
-             create(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region), 256,
+      append(queues[half], sub_buffer(buffer, {half * 1024, 1024}), 256,
              static_cast<cl_int>(half) + 1);
     }
     for (const Queue& each : queues) ASSERT_OK(clFinish(each));

@@ -58,11 +58,7 @@ class Spirv : public ApiTest {
     return read<Value>(out);
   }
 
-  std::string refusal(const Module& module) {
-    const Program program = load(module);
-    EXPECT_CL(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr), CL_BUILD_PROGRAM_FAILURE);
-    return build_log(program);
-  }
+  std::string refusal(const Module& module) { return failed_build_log(load(module)); }
 };
 
 TEST_F(Spirv, IsDescribedByTheDevice) {
@@ -243,8 +239,7 @@ TEST_F(Spirv, LinksWithSourceBothWays) {
         << build_log(part);
     inputs.push_back(part);
   }
-  const Program whole =
-      create(clLinkProgram, context(), 0, nullptr, "", 3, inputs.data(), nullptr, nullptr);
+  const Program whole = link(inputs);
   EXPECT_EQ(results<cl_int>(make_kernel(whole, "k"), 1)[0], 86);
   const Program reloaded = load_binary(context(), binary_of(whole));
   EXPECT_EQ(results<cl_int>(kernel_of(reloaded, "k"), 1)[0], 86);

@@ -37,16 +37,15 @@ Value* Stage::list(std::initializer_list<Value> values) {
 #define UNORDERED 0, nullptr, nullptr, nullptr
 
 Stage::Stage()
-    : context_(create(clCreateContext, nullptr, 1, &device_, nullptr, nullptr)),
+    : context_(make_context()),
       queue_(create(clCreateCommandQueue, context_, device_, CL_QUEUE_PROFILING_ENABLE)),
       buffer_(create(clCreateBuffer, context_, 0, kBytes, nullptr)),
       second_buffer_(create(clCreateBuffer, context_, 0, kBytes, nullptr)),
       image_(create(clCreateImage, context_, 0, &kFormat, &kCube, nullptr)),
       second_image_(create(clCreateImage, context_, 0, &kFormat, &kCube, nullptr)),
       sampler_(create(clCreateSampler, context_, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST)),
-      program_(create(clCreateProgramWithSource, context_, 1, list({kSource}), nullptr)),
+      program_(build_in(context_, kSource)),
       shared_(static_cast<char*>(clSVMAlloc(context_, 0, kBytes, 0))) {
-  check(clBuildProgram(program_, 0, nullptr, nullptr, nullptr, nullptr));
   kernel_ = create(clCreateKernel, program_, "copy");
   set_arguments(kernel_, buffer_, 1);
   check(clEnqueueMarker(queue_, event_.out()));

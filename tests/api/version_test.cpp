@@ -1,4 +1,4 @@
-// What differs between OpenCL 3.0 and 3.1 must agree with the version that the device reports.
+// What OpenCL 3.1 changed from 3.0.
 
 #include <cstring>
 
@@ -14,10 +14,6 @@ using testing::ElementsAre;
 
 class Version : public ApiTest {
  protected:
-  static int minor_version() {
-    return CL_VERSION_MINOR(device_info<cl_version>(CL_DEVICE_NUMERIC_VERSION));
-  }
-
   cl_int value_of(const std::string& expression, const std::string& options) {
     const Memory out = make_buffer(4);
     run(build_kernel("kernel void k(global int* out) { *out = " + expression + "; }", options), 1,
@@ -26,24 +22,18 @@ class Version : public ApiTest {
   }
 };
 
-TEST_F(Version, DecidesTheNewestLanguage) {
+TEST_F(Version, IsThatOfTheNewestLanguage) {
   const auto all = device_info<std::vector<cl_name_version>>(CL_DEVICE_OPENCL_C_ALL_VERSIONS);
-  EXPECT_EQ(all.back().version, device_info<cl_version>(CL_DEVICE_NUMERIC_VERSION));
-  EXPECT_EQ(value_of("__OPENCL_VERSION__", ""), 300 + (10 * minor_version()));
-  if (minor_version() == 0) {
-    EXPECT_CL(
-        clBuildProgram(make_program("int f();"), 0, nullptr, "-cl-std=CL3.1", nullptr, nullptr),
-        CL_INVALID_BUILD_OPTIONS);
-  } else {
-    EXPECT_EQ(value_of("__OPENCL_C_VERSION__ + CL_VERSION_3_1", "-cl-std=CL3.1"), 620);
-  }
+  EXPECT_EQ(device_info<cl_version>(CL_DEVICE_NUMERIC_VERSION), CL_MAKE_VERSION(3U, 1U, 0U));
+  EXPECT_EQ(all.back().version, CL_MAKE_VERSION(3U, 1U, 0U));
+  EXPECT_EQ(value_of("__OPENCL_VERSION__", ""), 310);
+  EXPECT_EQ(value_of("__OPENCL_C_VERSION__ + CL_VERSION_3_1", "-cl-std=CL3.1"), 620);
 }
 
-TEST_F(Version, DecidesWhetherALocalArgumentMayBeEmpty) {
+TEST_F(Version, AllowsAnEmptyLocalArgument) {
   const Kernel kernel = build_kernel("kernel void k(local int* unused) {}");
-  ASSERT_CL(clSetKernelArg(kernel, 0, 0, nullptr),
-            minor_version() == 0 ? CL_INVALID_ARG_SIZE : CL_SUCCESS);
-  if (minor_version() > 0) wait_for(launch(kernel, 1));
+  ASSERT_OK(clSetKernelArg(kernel, 0, 0, nullptr));
+  wait_for(launch(kernel, 1));
 }
 
 TEST_F(Version, OfCxxIsTheOneReported) {

@@ -313,8 +313,7 @@ constexpr Workload kWorkloads[] = {
 
 }  // namespace
 
-Scene::Scene()
-    : context(create(clCreateContext, nullptr, all.size(), all.data(), nullptr, nullptr)) {
+Scene::Scene() : context(context_of(all)) {
   Four values{1, 2, 3, 4};
   precious = create(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, 16, values.data());
 }

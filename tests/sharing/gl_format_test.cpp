@@ -96,8 +96,9 @@ class Picture {
   }
 
   Memory share(cl_context context, cl_mem_flags flags) const {
-    if (renderbuffer_ != 0)
+    if (renderbuffer_ != 0) {
       return create(clCreateFromGLRenderbuffer, context, flags, renderbuffer_);
+    }
     return create(clCreateFromGLTexture, context, flags, kind_.target, kind_.level, texture_);
   }
 

@@ -3,11 +3,9 @@
 #include <future>
 
 #include "tests/sharing/opengl.hpp"
+#include "tests/support/command_buffers.hpp"
 #include "tests/support/cuda.hpp"
 #include "tests/support/waiting.hpp"
-
-// After our own headers, which select the version that it declares.
-#include "culvert/cl_command_buffer.h"
 
 namespace culvert::test {
 namespace {
@@ -161,24 +159,20 @@ TEST_F(GlBuffers, MayBeReleasedWhileAcquiredOrInUse) {
 }
 
 TEST_F(GlBuffers, AreFoundAnewByEachReplayOfACommandBuffer) {
-  const culvert_command_buffer_functions khr = culvert_find_command_buffer_functions(platform());
   cl_command_queue on = queue();
-  cl_int code = CL_SUCCESS;
-  cl_command_buffer_khr twice = khr.clCreateCommandBufferKHR(1, &on, nullptr, &code);
-  ASSERT_OK(code);
+  const auto twice = create(khr().clCreateCommandBufferKHR, 1, &on, nullptr);
   set_arguments(kernel, buffer);
   for (int index = 0; index < 2; ++index) {
-    ASSERT_OK(khr.clCommandNDRangeKernelKHR(twice, nullptr, nullptr, kernel, 1, nullptr, &kCount,
-                                            nullptr, 0, nullptr, nullptr, nullptr));
+    ASSERT_OK(khr().clCommandNDRangeKernelKHR(twice, nullptr, nullptr, kernel, 1, nullptr, &kCount,
+                                              nullptr, 0, nullptr, nullptr, nullptr));
   }
-  ASSERT_OK(khr.clFinalizeCommandBufferKHR(twice));
+  ASSERT_OK(khr().clFinalizeCommandBufferKHR(twice));
   for (cl_uint round = 1; round <= 3; ++round) {
     acquire(buffer);
-    ASSERT_OK(khr.clEnqueueCommandBufferKHR(0, nullptr, twice, 0, nullptr, nullptr));
+    ASSERT_OK(khr().clEnqueueCommandBufferKHR(0, nullptr, twice, 0, nullptr, nullptr));
     give_back(buffer);
     EXPECT_THAT(contents(name), Each(2 * round));
   }
-  EXPECT_OK(khr.clReleaseCommandBufferKHR(twice));
 }
 
 TEST_F(GlBuffers, BackBufferTexturesAndImages) {
@@ -319,7 +313,7 @@ TEST_F(WithOpenGl, RefusesWrongContexts) {
   EXPECT_CL(with(2, CL_WGL_HDC_KHR), CL_INVALID_OPERATION);
   EXPECT_CL(with(0, CL_GLX_DISPLAY_KHR), CL_INVALID_OPERATION);
 
-  const Context plain = create(clCreateContext, nullptr, 1, &first, nullptr, nullptr);
+  const Context plain = make_context();
   const Queue plain_queue = create(clCreateCommandQueue, plain, first, 0);
   EXPECT_CL(code_of(clCreateFromGLBuffer, plain, 0, make_gl_buffer()), CL_INVALID_CONTEXT);
   EXPECT_CL(clEnqueueAcquireGLObjects(plain_queue, 0, nullptr, 0, nullptr, nullptr),

@@ -43,8 +43,7 @@ class WithGlx : public ApiTest {
   }
 
   Memory share_buffer(GLuint& name) {
-    cl_device_id first = device();
-    use_context(create(clCreateContext, properties(gl).data(), 1, &first, nullptr, nullptr));
+    use_context(make_context(properties(gl).data()));
     glCreateBuffers(1, &name);
     glNamedBufferData(name, sizeof(cl_uint), nullptr, GL_DYNAMIC_COPY);
     return create(clCreateFromGLBuffer, context(), 0, name);

@@ -13,19 +13,6 @@ namespace {
 
 constexpr std::size_t kBytes = 256;
 
-Context make_context(const cl_context_properties* properties = nullptr) {
-  cl_device_id first = device();
-  return create(clCreateContext, properties, 1, &first, nullptr, nullptr);
-}
-
-Properties memory_behind(int descriptor) {
-  return {CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, static_cast<cl_properties>(descriptor), 0};
-}
-
-Properties exportable() {
-  return {CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, 0};
-}
-
 /// A buffer whose first word is 7, a renderbuffer and two textures, which go with their context.
 struct GlObjects {
   GlObjects() {

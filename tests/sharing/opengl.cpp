@@ -54,8 +54,7 @@ std::vector<cl_context_properties> OpenGl::properties() const {
 }
 
 WithOpenGl::WithOpenGl() {
-  cl_device_id first = device();
-  use_context(create(clCreateContext, gl.properties().data(), 1, &first, nullptr, nullptr));
+  use_context(make_context(gl.properties().data()));
 }
 
 void WithOpenGl::TearDown() {

@@ -9,9 +9,23 @@
 #include <future>
 #include <vector>
 
-#include "tests/support/fixture.hpp"
+#include "tests/support/semaphores.hpp"
 
 namespace culvert::test {
+
+/// The whole list of properties that imports memory, after `more`.
+inline Properties memory_behind(int descriptor, Properties more = {}) {
+  more.insert(more.end(),
+              {CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, static_cast<cl_properties>(descriptor), 0});
+  return more;
+}
+
+/// The properties that let a semaphore be exported, after `more`.
+inline Properties exportable(Properties more = {}) {
+  more.insert(more.end(),
+              {CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, 0});
+  return more;
+}
 
 /// It owns all that it makes, and ends a test by an exception if a call fails.
 class Vulkan {

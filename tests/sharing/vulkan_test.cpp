@@ -8,7 +8,6 @@
 #include <cmath>
 
 #include "tests/support/cuda.hpp"
-#include "tests/support/semaphores.hpp"
 #include "tests/support/sweep.hpp"
 #include "tests/support/waiting.hpp"
 
@@ -24,12 +23,6 @@ constexpr char kAddOne[] = "kernel void add_one(global uint* v) { ++v[get_global
 
 bool is_open(int descriptor) {
   return fcntl(descriptor, F_GETFD) != -1;
-}
-
-Properties with_handle(int descriptor, Properties more = {}) {
-  more.insert(more.end(),
-              {CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, static_cast<cl_properties>(descriptor), 0});
-  return more;
 }
 
 Properties importing(int descriptor) {
@@ -48,7 +41,7 @@ class WithVulkan : public ApiTest {
  protected:
   Memory import(const Vulkan::Buffer& buffer, std::size_t bytes = kBytes) {
     return create(clCreateBufferWithProperties, context(),
-                  with_handle(vulkan.descriptor_of(buffer.memory)).data(), 0, bytes, nullptr);
+                  memory_behind(vulkan.descriptor_of(buffer.memory)).data(), 0, bytes, nullptr);
   }
   Semaphore import(VkSemaphore semaphore) {
     return make_semaphore(context(), importing(vulkan.descriptor_of(semaphore)));
@@ -99,8 +92,7 @@ TEST_F(WithVulkan, AnImportedBufferTakesEveryCommand) {
   const Memory buffer = import(shared);
   const Memory again = import(shared, kBytes / 2);
   ASSERT_OK(acquire(queue(), buffer));
-  const cl_buffer_region region{128, 8};
-  const Memory part = create(clCreateSubBuffer, buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  const Memory part = sub_buffer(buffer, {128, 8});
   const cl_uint seven = 7;
   ASSERT_OK(clEnqueueFillBuffer(queue(), part, &seven, 4, 0, 8, 0, nullptr, nullptr));
   ASSERT_OK(clEnqueueCopyBuffer(queue(), part, buffer, 0, 0, 4, 0, nullptr, nullptr));
@@ -195,9 +187,7 @@ TEST_F(WithVulkan, AWaitStallsNeitherOtherQueuesNorReleases) {
 TEST_F(WithVulkan, ExportsASemaphoreToVulkanAndToOpenCl) {
   EXPECT_EQ(device_info<cl_uint>(CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR),
             cl_uint{CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR});
-  const Properties exportable{CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR,
-                              CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, 0};
-  const Semaphore ours = make_semaphore(context(), exportable);
+  const Semaphore ours = make_semaphore(context(), exportable());
   const auto exported = [&] {
     return info<int>(EXTENSION(clGetSemaphoreHandleForTypeKHR), ours.get(), device(),
                      CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR);
@@ -214,8 +204,7 @@ TEST_F(WithVulkan, ExportsASemaphoreToVulkanAndToOpenCl) {
   signal(queue(), ours);
   EXPECT_THAT(read_in_vulkan(shared, theirs), Each(2));
 
-  Properties both = importing(exported());
-  both.insert(both.end(), exportable.begin(), exportable.end());
+  const Properties both = exportable(importing(exported()));
   EXPECT_CL(code_of(EXTENSION(clCreateSemaphoreWithPropertiesKHR), context(), binary(both).data()),
             CL_INVALID_OPERATION);
   EXPECT_EQ(close(static_cast<int>(both[1])), 0);
@@ -248,30 +237,30 @@ TEST_F(WithVulkan, RefusesWhatItCannotImportAndLeavesItOpen) {
     return code_of(clCreateBufferWithProperties, reporting, list.data(), flags, size, nullptr);
   };
   const std::size_t descriptors = open_descriptors();
-  EXPECT_CL(code(with_handle(-64)), CL_INVALID_VALUE);
-  EXPECT_CL(code(with_handle(99999)), CL_INVALID_VALUE);
-  EXPECT_CL(code(with_handle(file)), CL_INVALID_VALUE);
+  EXPECT_CL(code(memory_behind(-64)), CL_INVALID_VALUE);
+  EXPECT_CL(code(memory_behind(99999)), CL_INVALID_VALUE);
+  EXPECT_CL(code(memory_behind(file)), CL_INVALID_VALUE);
   EXPECT_THAT(reporting.messages(), HasSubstr("bytes of exported memory"));
-  EXPECT_CL(code(with_handle(memory), 0, 0), CL_INVALID_BUFFER_SIZE);
-  EXPECT_CL(code(with_handle(memory), 0, 64 << 20), CL_INVALID_VALUE);
-  EXPECT_CL(code(with_handle(memory), CL_MEM_ALLOC_HOST_PTR), CL_INVALID_VALUE);
+  EXPECT_CL(code(memory_behind(memory), 0, 0), CL_INVALID_BUFFER_SIZE);
+  EXPECT_CL(code(memory_behind(memory), 0, 64 << 20), CL_INVALID_VALUE);
+  EXPECT_CL(code(memory_behind(memory), CL_MEM_ALLOC_HOST_PTR), CL_INVALID_VALUE);
   const auto ours = reinterpret_cast<cl_properties>(device());
   EXPECT_CL(code({CL_MEM_DEVICE_HANDLE_LIST_KHR, ours, 0, 0}), CL_INVALID_PROPERTY);
-  EXPECT_CL(code(with_handle(memory, {CL_MEM_DEVICE_HANDLE_LIST_KHR, 0})), CL_INVALID_DEVICE);
-  EXPECT_CL(code(with_handle(memory, {CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR, 1})),
+  EXPECT_CL(code(memory_behind(memory, {CL_MEM_DEVICE_HANDLE_LIST_KHR, 0})), CL_INVALID_DEVICE);
+  EXPECT_CL(code(memory_behind(memory, {CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR, 1})),
             CL_INVALID_PROPERTY);
   EXPECT_CL(code_of(EXTENSION(clCreateSemaphoreWithPropertiesKHR), reporting,
                     binary(importing(file)).data()),
             CL_INVALID_VALUE);
   const cl_image_format format{CL_RGBA, CL_FLOAT};
   const cl_image_desc too_large{CL_MEM_OBJECT_IMAGE2D, 2048, 2048};
-  EXPECT_CL(code_of(clCreateImageWithProperties, reporting, with_handle(memory).data(), 0, &format,
-                    &too_large, nullptr),
+  EXPECT_CL(code_of(clCreateImageWithProperties, reporting, memory_behind(memory).data(), 0,
+                    &format, &too_large, nullptr),
             CL_INVALID_VALUE);
   EXPECT_EQ(open_descriptors(), descriptors);
   EXPECT_EQ(close(file), 0);
 
-  const Properties list = with_handle(memory, {CL_MEM_DEVICE_HANDLE_LIST_KHR, ours, 0});
+  const Properties list = memory_behind(memory, {CL_MEM_DEVICE_HANDLE_LIST_KHR, ours, 0});
   const Memory buffer =
       create(clCreateBufferWithProperties, context(), list.data(), 0, kBytes, nullptr);
   EXPECT_FALSE(is_open(memory));
@@ -348,8 +337,8 @@ TEST_P(VulkanImages, AreReadAndWrittenByKernels) {
     const cl_image_format format{CL_RGBA, CL_UNORM_INT8};
     const cl_image_desc shape{image.type, size[0], size[1], size[2], size[2], shared.row_pitch};
     const Memory ours = create(clCreateImageWithProperties, context(),
-                               with_handle(vulkan.descriptor_of(shared.memory)).data(), 0, &format,
-                               &shape, nullptr);
+                               memory_behind(vulkan.descriptor_of(shared.memory)).data(), 0,
+                               &format, &shape, nullptr);
     ASSERT_OK(acquire(queue(), ours));
     run(make_kernel(program, "take"), {size[0], size[1], size[2]}, ours, colors);
     run(make_kernel(program, "invert"), {size[0], size[1], size[2]}, ours, colors);

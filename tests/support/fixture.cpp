@@ -3,6 +3,21 @@
 #include "lib/support/error.hpp"
 
 namespace culvert::test {
+namespace {
+
+Program program_of(cl_context context, std::string_view source) {
+  const char* text = source.data();
+  const std::size_t length = source.size();
+  return create(clCreateProgramWithSource, context, 1, &text, &length);
+}
+
+void check_build(cl_int code, cl_program program) {
+  if (code != CL_SUCCESS) {
+    fail(code, "the build gave {}:\n{}", error_name(code), build_log(program));
+  }
+}
+
+}  // namespace
 
 cl_platform_id platform() {
   cl_platform_id found = nullptr;
@@ -52,8 +67,32 @@ void* find_function(const char* name) {
   return address;
 }
 
+Context make_context(const cl_context_properties* properties) {
+  cl_device_id first = device();
+  return create(clCreateContext, properties, 1, &first, nullptr, nullptr);
+}
+
+Context context_of(const std::vector<cl_device_id>& members) {
+  return create(clCreateContext, nullptr, members.size(), members.data(), nullptr, nullptr);
+}
+
+Memory sub_buffer(cl_mem parent, cl_buffer_region region, cl_mem_flags flags) {
+  return create(clCreateSubBuffer, parent, flags, CL_BUFFER_CREATE_TYPE_REGION, &region);
+}
+
+Program build_in(cl_context context, std::string_view source, const std::string& options) {
+  Program program = program_of(context, source);
+  check_build(clBuildProgram(program, 0, nullptr, options.c_str(), nullptr, nullptr), program);
+  return program;
+}
+
 std::string build_log(cl_program program) {
   return info<std::string>(clGetProgramBuildInfo, program, device(), CL_PROGRAM_BUILD_LOG);
+}
+
+std::string failed_build_log(cl_program program, const char* options, cl_int code) {
+  EXPECT_CL(clBuildProgram(program, 0, nullptr, options, nullptr, nullptr), code);
+  return build_log(program);
 }
 
 cl_int status_of(cl_event event) {
@@ -64,11 +103,16 @@ void wait_for(cl_event event) {
   check(clWaitForEvents(1, &event));
 }
 
+void on_two_devices(const std::function<void(const std::vector<cl_device_id>& pair)>& body) {
+  in_child_process({{"CULVERT_SIM_DEVICES", "2"}}, [&] {
+    const std::vector<cl_device_id> all = devices();
+    if (all.size() < 2) GTEST_SKIP() << "there is one device";
+    body({all[0], all[1]});
+  });
+}
+
 cl_context ApiTest::context() {
-  if (context_ == nullptr) {
-    cl_device_id first = device();
-    context_ = create(clCreateContext, nullptr, 1, &first, nullptr, nullptr);
-  }
+  if (context_ == nullptr) context_ = make_context();
   return context_;
 }
 
@@ -94,18 +138,24 @@ std::size_t ApiTest::size_of(cl_mem buffer) {
 }
 
 Program ApiTest::make_program(std::string_view source) {
-  const char* text = source.data();
-  const std::size_t length = source.size();
-  return create(clCreateProgramWithSource, context(), 1, &text, &length);
+  return program_of(context(), source);
 }
 
 Program ApiTest::build(std::string_view source, const std::string& options) {
-  Program program = make_program(source);
-  const cl_int code = clBuildProgram(program, 0, nullptr, options.c_str(), nullptr, nullptr);
-  if (code != CL_SUCCESS) {
-    fail(code, "the build gave {}:\n{}", error_name(code), build_log(program));
-  }
-  return program;
+  return build_in(context(), source, options);
+}
+
+Program ApiTest::compile(std::string_view source, const std::string& options) {
+  Program object = make_program(source);
+  check_build(
+      clCompileProgram(object, 0, nullptr, options.c_str(), 0, nullptr, nullptr, nullptr, nullptr),
+      object);
+  return object;
+}
+
+Program ApiTest::link(const std::vector<cl_program>& inputs, const char* options) {
+  return create(clLinkProgram, context(), 0, nullptr, options, inputs.size(), inputs.data(),
+                nullptr, nullptr);
 }
 
 Kernel ApiTest::build_kernel(std::string_view source, const std::string& options) {

@@ -31,9 +31,23 @@ Value device_info(cl_device_info query) {
   return info<Value>(clGetDeviceInfo, device(), query);
 }
 
+/// A context of device() alone, or of the devices listed.
+Context make_context(const cl_context_properties* properties = nullptr);
+Context context_of(const std::vector<cl_device_id>& members);
+Memory sub_buffer(cl_mem parent, cl_buffer_region region, cl_mem_flags flags = 0);
+
+/// A built program, for a context other than a fixture's. If the build fails, so does the test.
+Program build_in(cl_context context, std::string_view source, const std::string& options = "");
 std::string build_log(cl_program program);
+/// The log of a build that must fail with `code`.
+std::string failed_build_log(cl_program program, const char* options = "",
+                             cl_int code = CL_BUILD_PROGRAM_FAILURE);
+
 cl_int status_of(cl_event event);
 void wait_for(cl_event event);
+
+/// Runs `body` in a child process that has two devices. A machine with one GPU skips the test.
+void on_two_devices(const std::function<void(const std::vector<cl_device_id>& pair)>& body);
 
 /// A kernel argument that is so many bytes of local memory.
 struct Local {
@@ -111,6 +125,9 @@ class ApiTest : public testing::Test {
   Program make_program(std::string_view source);
   /// A built program. If the build fails, so does the test, with the log.
   Program build(std::string_view source, const std::string& options = "");
+  /// A compiled object. If compiling fails, so does the test, with the log.
+  Program compile(std::string_view source, const std::string& options = "");
+  Program link(const std::vector<cl_program>& inputs, const char* options = nullptr);
   /// The kernel of a source that has exactly one.
   Kernel build_kernel(std::string_view source, const std::string& options = "");
   static Kernel make_kernel(cl_program program, const char* name);

@@ -31,11 +31,8 @@ bool eventually(const std::function<bool()>& condition) {
   return true;
 }
 
-Gate::Gate(cl_context context) : context_(context) {
-  const char* source = kGateSource;
-  const Program program = create(clCreateProgramWithSource, context, 1, &source, nullptr);
-  check(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
-  kernel_ = create(clCreateKernel, program, "gate");
+Gate::Gate(cl_context context)
+    : context_(context), kernel_(create(clCreateKernel, build_in(context, kGateSource), "gate")) {
   words_ = static_cast<cl_uint*>(clSVMAlloc(
       context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, kWords * sizeof(cl_uint), 0));
   require(words_ != nullptr, CL_OUT_OF_RESOURCES, "a gate needs fine-grained shared memory");

@@ -60,6 +60,13 @@ class UsageTest(CommandTest):
             with self.subTest(line):
                 self.assertIn(complaint, self.culvert(*line.split(), status=2).stderr)
 
+    def test_output_that_cannot_be_written_is_a_failure(self) -> None:
+        for words in ("settings", "--version", "cache", "compile fill.cl --options=-DVALUE=1"):
+            with self.subTest(words):
+                line = f'"$0" {words} >/dev/full'
+                result = self.culvert("run", "sh", "-c", line, COMMAND, status=1)
+                self.assertIn("cannot write to standard output", result.stderr)
+
 
 class RunTest(CommandTest):
     def test_the_program_keeps_its_arguments_and_its_ending(self) -> None:
@@ -141,6 +148,19 @@ class DoctorTest(CommandTest):
 
     def test_points_out_a_malformed_setting(self) -> None:
         self.assertIn("CULVERT_SPIN=long is malformed", self.doctor(0, CULVERT_SPIN="long"))
+
+    def test_follows_an_icd_file_as_a_loader_does(self) -> None:
+        def registration(name: str, library_path: Path) -> str:
+            (self.folder / "mine.icd").write_text(f"{name}\n")
+            line = 'OCL_ICD_VENDORS="$PWD" exec "$0" doctor'
+            words: list[str | Path] = ["run", "--simulate", "sh", "-c", line, COMMAND]
+            return self.culvert(*words, LD_LIBRARY_PATH=str(library_path)).stdout
+
+        driver = BUILD.resolve() / "lib/libculvert.so"
+        found = r"ok +registration +\S*/mine\.icd\nok +Culvert"
+        self.assertRegex(registration(str(driver), self.folder), found)
+        self.assertRegex(registration(driver.name, driver.parent), found)
+        self.assertIn("To register it", registration(driver.name, self.folder))
 
     def test_says_how_to_mend_a_missing_compiler(self) -> None:
         report = self.doctor(1, CULVERT_COMPILER="absent")

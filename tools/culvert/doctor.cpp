@@ -1,4 +1,6 @@
+#include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -16,9 +18,6 @@ namespace culvert::command {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kVendors = "/etc/OpenCL/vendors";
-constexpr std::string_view kReinstall = "Build or install Culvert again.";
 
 /// Prints each finding as it is made, so that the last line shows where a hang or a crash came.
 class Report {
@@ -58,30 +57,49 @@ void check_settings(Report& report) {
   }
 }
 
-std::optional<fs::path> find_registration(const Layout& layout) {
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(kVendors, ignored)) {
-    std::string library;
-    if (entry.path().extension() == ".icd" && std::getline(std::ifstream(entry.path()), library) &&
-        fs::equivalent(library, layout.driver, ignored)) {
-      return entry.path();
+/// Whether a loader that reads `name` in an ICD file opens this driver. A name with no folder is
+/// sought on the library path, which only the dynamic linker knows.
+bool leads_to(std::string name, const fs::path& driver) {
+  if (name.find('/') == std::string::npos) {
+    void* library = name == driver.filename() ? dlopen(name.c_str(), RTLD_LAZY) : nullptr;
+    link_map* found = nullptr;
+    if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &found) != 0) return false;
+    name = found->l_name;
+  }
+  std::error_code absent;
+  return fs::equivalent(name, driver, absent);
+}
+
+std::optional<fs::path> find_registration(const fs::path& vendors, const fs::path& driver) {
+  std::error_code absent;
+  for (const fs::path& file : fs::directory_iterator(vendors, absent)) {
+    std::string name;
+    if (file.extension() == ".icd" && std::getline(std::ifstream(file), name) &&
+        leads_to(name, driver)) {
+      return file;
     }
   }
   return std::nullopt;
 }
 
 void check_registration(Report& report, const Layout& layout) {
-  if (const auto file = find_registration(layout)) {
+  // Loaders take it for a folder of ICD files or, as `culvert run` sets it, for one driver.
+  const char* variable = std::getenv("OCL_ICD_VENDORS");
+  const fs::path elsewhere = variable != nullptr ? variable : "";
+  std::error_code absent;
+  const fs::path vendors = is_directory(elsewhere, absent) ? elsewhere : "/etc/OpenCL/vendors";
+  if (const auto file = find_registration(vendors, layout.driver)) {
     report.good("registration", file->string());
   } else {
-    report.note("registration",
-                fmt::format("no file in {} names this copy, so it needs `culvert run`", kVendors),
-                fmt::format("To register it, write {} into {}/culvert.icd.", layout.driver.string(),
-                            kVendors));
+    report.note(
+        "registration",
+        fmt::format("no file in {} names this copy, so it needs `culvert run`", vendors.string()),
+        fmt::format("To register it, write {} into {}.", layout.driver.string(),
+                    (vendors / "culvert.icd").string()));
   }
-  const char* elsewhere = std::getenv("OCL_ICD_VENDORS");
-  if (elsewhere != nullptr && elsewhere != layout.driver && elsewhere != kVendors) {
-    report.note("registration", fmt::format("OCL_ICD_VENDORS sends loaders to {}", elsewhere),
+  if (!elsewhere.empty() && elsewhere != vendors && elsewhere != layout.driver) {
+    report.note("registration",
+                fmt::format("OCL_ICD_VENDORS sends loaders to {}", elsewhere.string()),
                 "Unset it, or use `culvert run`.");
   }
 }
@@ -92,7 +110,8 @@ void check_compiler(Report& report) {
     report.good("compiler", path);
   } else {
     report.problem("compiler", path + " is missing or cannot be run",
-                   settings().compiler.empty() ? kReinstall : "Correct or unset CULVERT_COMPILER.");
+                   settings().compiler.empty() ? "Build or install Culvert again."
+                                               : "Correct or unset CULVERT_COMPILER.");
   }
 }
 

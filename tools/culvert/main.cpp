@@ -4,6 +4,7 @@
 
 #include "lib/support/version.hpp"
 #include "tools/culvert/commands.hpp"
+#include "tools/culvert/files.hpp"
 
 namespace culvert::command {
 namespace {
@@ -37,7 +38,10 @@ int dispatch(Arguments arguments) {
 int main(int count, char** words) {
   using namespace culvert::command;
   try {
-    return dispatch(Arguments({words + 1, words + count}));
+    const int status = dispatch(Arguments({words + 1, words + count}));
+    // Otherwise a full disk would cut `culvert settings > FILE` short without a word.
+    if (std::fflush(stdout) != 0) fail_with_errno("write", "to standard output");
+    return status;
   } catch (const UsageError& error) {
     fmt::print(stderr, "culvert: {}\nTry culvert --help.\n", error.what());
     return kBadUsage;

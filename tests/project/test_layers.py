@@ -13,7 +13,8 @@ CUDA_CALLS = r"\bcu[A-Z]\w*[.(]"
 CUDA = rf'#include ["<](cuda\w*\.h|lib/cuda/)|{CUDA_CALLS}'
 OPENCL_OBJECTS = r"\bcl_(platform_id|device_id|context|command_queue|mem|program|kernel|event)\b"
 GLOBAL_OPTIONS = r"\bcl::opt<"
-HOST_HEADERS = r"#include <"
+HOST_HEADERS = r"#include <(?!opencl-c-base\.h>)"
+SUFFIXES = {".cpp", ".hpp", ".h", ".clcpp"}
 
 # From the top down, with what each never touches.
 LAYERS = {
@@ -30,16 +31,16 @@ LAYERS = {
 }
 
 
-def code_lines(layer: str, suffixes: str = ".cpp .hpp .h .cl") -> Iterator[tuple[str, str]]:
+def code_lines(layer: str) -> Iterator[tuple[str, str]]:
     """Each line's place, and its text without a comment."""
     for path in sorted((ROOT / layer).rglob("*")):
-        if path.suffix in suffixes.split():
+        if path.suffix in SUFFIXES:
             for number, line in enumerate(path.read_text().splitlines(), 1):
                 yield f"{path.relative_to(ROOT)}:{number}", line.partition("//")[0]
 
 
-def offences(layer: str, pattern: str, suffixes: str = ".cpp .hpp .h .cl") -> list[str]:
-    lines = code_lines(layer, suffixes)
+def offences(layer: str, pattern: str) -> list[str]:
+    lines = code_lines(layer)
     return [f"{place}: {line.strip()}" for place, line in lines if re.search(pattern, line)]
 
 
@@ -51,6 +52,10 @@ class LayersTest(unittest.TestCase):
             self.assertIn(f"lib/{folder.name}", LAYERS)
         for layer in LAYERS:
             self.assertTrue(any(code_lines(layer)), layer)
+
+    def test_every_kind_of_source_is_read(self) -> None:
+        present = {path.suffix for layer in LAYERS for path in (ROOT / layer).rglob("*.*")}
+        self.assertLessEqual(present - {".txt", ".cmake", ".map", ".ll"}, SUFFIXES)
 
     def test_includes_point_down(self) -> None:
         above = ["tools", "tests", "benchmarks", r"\.\."]
@@ -65,7 +70,10 @@ class LayersTest(unittest.TestCase):
                 self.assertEqual(offences(layer, "|".join(patterns)), [])
 
     def test_the_builtins_include_nothing_of_the_host(self) -> None:
-        self.assertEqual(offences("lib/builtins", HOST_HEADERS, ".cl .h"), [])
+        # The reader of the packed library does run on the host.
+        found = offences("lib/builtins", HOST_HEADERS)
+        self.assertNotEqual(found, [])
+        self.assertEqual([line for line in found if not line.startswith("lib/builtins/pack/")], [])
 
     def test_the_driver_does_not_know_of_the_simulator(self) -> None:
         for layer in LAYERS:

@@ -28,6 +28,11 @@ def output_of(*command: str | Path, **environment: str) -> str:
     return subprocess.check_output(command, text=True, env=os.environ | environment)
 
 
+def anchors_of(page: Path) -> list[str]:
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 class BinariesTest(unittest.TestCase):
     def test_the_driver_exports_only_what_loaders_need(self) -> None:
         listing = output_of("nm", "--dynamic", "--defined-only", DRIVER)
@@ -56,11 +61,14 @@ class ManualTest(unittest.TestCase):
         for option in re.findall(r"--[a-z]+", output_of(COMMAND, "--help")):
             self.assertIn(option, page)
 
-    def test_links_lead_to_files(self) -> None:
+    def test_links_lead_to_files_and_headings(self) -> None:
         for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
             prose = re.sub(r"(?s)(`+).*?\1", "", page.read_text())
-            for target in re.findall(r"\]\((?!https?:)([^)#\s]+)", prose):
-                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+            for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)", prose):
+                target = page.parent / name if name else page
+                self.assertTrue(target.exists(), f"{page.name}: {name}")
+                if anchor:
+                    self.assertIn(anchor, anchors_of(target), f"{page.name}: {name}")
 
 
 class InstallationTest(unittest.TestCase):

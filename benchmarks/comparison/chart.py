@@ -44,7 +44,7 @@ def draw(result: Result) -> str:
         f"<title>{title}</title>",
         '<rect width="100%" height="100%" fill="white"/>',
         text(16, 24, title, 'font-size="16" font-weight="bold"'),
-        text(16, 44, f"{result.drivers[NVIDIA]}. Medians of one run; logarithmic scale."),
+        text(16, 44, f"{result.drivers[NVIDIA]}. Medians, on a logarithmic scale."),
     ]
     for power in map(float, range(lowest, highest + 1)):
         colour = INK if power == 0 else RULE

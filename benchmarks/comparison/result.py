@@ -50,8 +50,11 @@ class Result:
 
     @staticmethod
     def load(path: Path) -> "Result":
-        stored = json.loads(path.read_text())
-        return Result(stored["drivers"], [Row(**row) for row in stored["rows"]])
+        try:
+            stored = json.loads(path.read_text())
+            return Result(stored["drivers"], [Row(**row) for row in stored["rows"]])
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{path} is not a result that --json saved") from error
 
     def save(self, path: Path) -> None:
         """A line for each row, so that two runs can be compared with diff."""

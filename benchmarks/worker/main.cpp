@@ -1,5 +1,4 @@
-// The worker that benchmarks/run starts for each driver. It answers each line of its input with
-// one:
+// The worker that benchmarks/run starts for each driver. It answers each line with one:
 //
 //   list            ok NAME...
 //   device          ok NAME

@@ -44,6 +44,12 @@ class ReportTest(unittest.TestCase):
         self.result.save(path)
         self.assertEqual(Result.load(path), self.result)
 
+    def test_another_file_is_refused_by_name(self) -> None:
+        path = Path(self.enterContext(tempfile.TemporaryDirectory())) / "other.json"
+        for text in ("", "[]", '{"traceEvents": []}', '{"drivers": {}, "rows": [{"a": 1}]}'):
+            path.write_text(text)
+            self.assertRaisesRegex(ValueError, "other.json is not a result", Result.load, path)
+
     def test_the_chart_has_the_mean_the_worst_kernel_and_the_other_rows(self) -> None:
         words = "|".join(ElementTree.fromstring(chart.draw(self.result)).itertext())
         self.assertRegex(words, r"(?s)mean.*2\.00.*kernel/b.*0\.50.*launch.*3\.00.*graph <1>.*15")

@@ -1,7 +1,7 @@
 // cuBLAS and an OpenCL kernel work on one buffer in one stream, with no wait between them. In each
 // round the kernel fills a vector, cuBLAS doubles it, the kernel adds one, and cuBLAS sums it.
 //
-//   nvcc cuda_sharing.c -lOpenCL -lcublas -o cuda_sharing && ./cuda_sharing [ROUNDS]
+//   nvcc -I../include cuda_sharing.c -lOpenCL -lcublas -o cuda_sharing && ./cuda_sharing [ROUNDS]
 
 #include "sharing.h"
 

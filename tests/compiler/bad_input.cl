@@ -30,6 +30,10 @@ constant int many[] = {TEN(TEN(TEN(TEN(TEN(TEN(TEN(TEN(TEN(TEN(1+))))))))))};
 // RUN: not culvert compile crash.cl 2>&1 | grep "compiler crashed"
 #pragma clang __debug crash
 
+//--- no_instruction.cl
+// RUN: not culvert compile no_instruction.cl 2>&1 | grep "GPU has no instruction for"
+kernel void k(global float* p) { *p = __builtin_powf(p[0], p[1]); }
+
 //--- doubling.cl
 // Inlining all of this would take 2^30 copies of the first function.
 // RUN: culvert compile doubling.cl | grep 1073741824

@@ -54,17 +54,31 @@ void apply(const binary::Limits& limits) {
   }
 }
 
+std::string out_of_memory_log(const binary::Limits& limits) {
+  if (limits.memory_bytes == 0) return "error: the build ran out of memory\n";
+  return fmt::format(
+      "error: the build ran out of memory; its limit is {} MiB (CULVERT_BUILD_MEMORY)\n",
+      limits.memory_bytes >> 20);
+}
+
+/// The back end speaks of its own nodes when it has no instruction for something.
+std::string fatal_error_log(std::string_view reason) {
+  if (!reason.starts_with("Cannot select")) return fmt::format("error: {}\n", reason);
+  return fmt::format(
+      "error: the GPU has no instruction for part of this program, such as a __builtin_ function "
+      "in place of OpenCL's own, or an operand of inline PTX that does not fit its constraint\n"
+      "note: {}\n",
+      reason);
+}
+
 void report_fatal_errors(const binary::Limits& limits) {
   // Made now, since there will be no memory to make it with.
-  static std::string out_of_memory =
-      message_of({.log = fmt::format("error: the build ran out of memory; its limit is {} MiB "
-                                     "(CULVERT_BUILD_MEMORY)\n",
-                                     limits.memory_bytes >> 20)});
+  static std::string out_of_memory = message_of({.log = out_of_memory_log(limits)});
   llvm::install_bad_alloc_error_handler(
       [](void*, const char*, bool) { send_and_exit(out_of_memory); });
   llvm::install_out_of_memory_new_handler();
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) {
-    send_and_exit(message_of({.log = fmt::format("error: {}\n", reason)}));
+    send_and_exit(message_of({.log = fatal_error_log(reason)}));
   });
 }
 

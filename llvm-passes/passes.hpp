@@ -93,6 +93,9 @@ void hoist_local_loads(llvm::Module& module);
 /// Marks the loads from restricted buffers that a kernel never writes.
 void mark_read_only_loads(llvm::Module& module);
 
+/// Repeats the body of a loop that reads buffers at a step known only at run time.
+void unroll_strided_reads(llvm::Module& module);
+
 /// Copies and fills large blocks of memory in wide pieces.
 void expand_block_copies(llvm::Module& module);
 

@@ -41,6 +41,7 @@ constexpr Pass kPasses[] = {
     {"culvert-keep-indices-whole", on_module<keep_indices_whole>},
     {"culvert-hoist-local-loads", on_module<hoist_local_loads>},
     {"culvert-mark-read-only-loads", on_module<mark_read_only_loads>},
+    {"culvert-unroll-strided-reads", on_module<unroll_strided_reads>},
     {"culvert-expand-block-copies", on_module<expand_block_copies>},
     {"culvert-pad-variables", on_module<pad_variables>},
     {"culvert-place-constants", on_module<place_constants>},

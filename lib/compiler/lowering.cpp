@@ -61,6 +61,7 @@ void finish(BackEnd& back_end, llvm::Module& module, const UnitOptions& options,
   passes::keep_indices_whole(module);
   passes::hoist_local_loads(module);
   passes::mark_read_only_loads(module);
+  passes::unroll_strided_reads(module);
   passes::expand_block_copies(module);
   passes::pad_variables(module);
   passes::place_constants(module);

@@ -120,4 +120,7 @@ void describe_effects(llvm::Module& module, binary::Executable& executable);
 /// Appends to each function the hidden arguments that it or its callees read.
 void append_hidden_arguments(llvm::Module& module, binary::Executable& executable);
 
+/// Stops the assembler from keeping a local variable's address where a call would overwrite it.
+void anchor_local_addresses(llvm::Module& module);
+
 }  // namespace culvert::passes

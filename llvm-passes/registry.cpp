@@ -50,6 +50,7 @@ constexpr Pass kPasses[] = {
     {"culvert-split-long-blocks", on_module<split_long_blocks>},
     {"culvert-describe-effects", describe_effects},
     {"culvert-append-hidden-arguments", append_hidden_arguments},
+    {"culvert-anchor-local-addresses", on_module<anchor_local_addresses>},
 };
 
 }  // namespace

@@ -70,6 +70,7 @@ void finish(BackEnd& back_end, llvm::Module& module, const UnitOptions& options,
   passes::split_long_blocks(module);
   passes::describe_effects(module, executable);
   passes::append_hidden_arguments(module, executable);
+  passes::anchor_local_addresses(module);
   if (!has_failed(module)) verify(module);
   if (ir) llvm::raw_string_ostream(*ir) << module;
   if (has_failed(module)) return;

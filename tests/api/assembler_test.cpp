@@ -79,5 +79,36 @@ TEST_F(Assembler, GetsBytesOfZeroRightInAnyPlace) {
   EXPECT_THAT(read<cl_uchar>(out), ElementsAre(3, 0, 1, 0, 0, 4, 0, 200, 4, 3, 200, 1));
 }
 
+TEST_F(Assembler, FindsLocalMemoryAfterOtherLanesHaveMadeACall) {
+  const char* source = R"(
+    __attribute__((noinline)) void add_group(int* to) { *to += get_group_id(0) + 1; }
+    kernel void k(global int* out, int rounds) {
+      local long tile[32];
+      const int id = get_local_id(0);
+      tile[id] = id + 10;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      int sum = id;
+      #pragma unroll 1
+      for (int round = 0; round < rounds; ++round) {
+        sum = sum * 3 + (int)tile[4];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id > 7 + round) {
+          if (tile[4] > id) sum /= id + 1;
+        } else if (id % 3 == 1) {
+          add_group(out + 32 + id);
+        }
+      }
+      out[id] = sum;
+    })";
+  const Kernel kernel = build_kernel(source, "-cl-std=CL3.0");
+  const Memory out = buffer_of(std::vector<cl_int>(64));
+  set_arguments(kernel, out, cl_int{1});
+  launch(kernel, 32, 32);
+  std::vector<cl_int> expected(64);
+  for (int id = 0; id < 32; ++id) expected[id] = (id * 3 + 14) / (id > 7 && id < 14 ? id + 1 : 1);
+  for (const int caller : {1, 4, 7}) expected[32 + caller] = 1;
+  EXPECT_EQ(read<cl_int>(out), expected);
+}
+
 }  // namespace
 }  // namespace culvert::test

@@ -1,7 +1,8 @@
 #pragma once
 
 // The copies and fills that go in a stream, and their twins for the host. Those that take a stream
-// need a Scope, return without waiting, and take no pageable place and at most one on the host.
+// need a Scope and at most one place on the host. They return without waiting unless that is
+// pageable.
 
 #include <span>
 

@@ -144,6 +144,7 @@ void Stream::wait_for(const Fence& fence) {
   if (&fence.stream() == this || fence.known_done()) return;
   if (Context& other = fence.stream().context(); &other != &context_) other.require_healthy();
   driver().cuStreamWaitEvent(handle_, fence.event_, 0);
+  last_waiting_ = next();
 }
 
 void Stream::note_kernel(const KernelName& name) {

@@ -55,6 +55,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool has_passed(Sequence sequence) const noexcept {
     return finished_.load(std::memory_order_acquire) >= sequence;
   }
+  /// Whether the command being issued is known to have nothing ahead of it, in any stream.
+  bool is_idle() const noexcept {
+    return has_passed(last_issued()) && last_waiting_ != next() && !is_shared();
+  }
   /// Asks CUDA too, which can tell only whether the whole stream has drained.
   Progress poll(Sequence sequence) noexcept;
   /// Waits until it has: the last resort where no fence can be made.
@@ -91,6 +95,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::mutex handle_mutex_;
   std::atomic<Sequence> issued_{0};
   std::atomic<Sequence> finished_{0};
+  Sequence last_waiting_ = 0;  ///< The last command that waited for another stream.
   std::mutex kernels_mutex_;
   std::array<RecentKernel, 8> recent_kernels_;
 };

@@ -11,10 +11,20 @@ namespace {
 
 using Kind = cuda::Place::Kind;
 
+constexpr std::size_t kLargestInCommand = std::size_t{64} << 10;
 /// Up to this size, one pinned copy of the whole beats a pipeline of pieces.
 constexpr std::size_t kLargestInOnePiece = std::size_t{1} << 20;
 /// Writes behind a long kernel would otherwise pin memory without limit.
 constexpr std::size_t kMostScratchInFlight = std::size_t{512} << 20;
+
+/// CUDA sends a small write from pageable memory along with its commands, which spares the GPU a
+/// trip over the bus to fetch it. It may wait for the stream first, so that must be idle.
+bool fits_in_command(const Submission& submission, const cuda::Place& to,
+                     const cuda::Extent& extent) {
+  return to.kind == Kind::device && extent.volume() == extent.bytes &&
+         extent.bytes <= kLargestInCommand && !submission.keeps_transfers_in_stream() &&
+         submission.stream().is_idle();
+}
 
 bool fits_in_scratch(const Submission& submission, const cuda::Extent& extent) {
   return extent.volume() <= kLargestInOnePiece &&
@@ -48,7 +58,8 @@ void transfer(Submission& submission, const cuda::Place& to, const cuda::Place& 
     }
     return submission.then([=] { cuda::copy_on_host(to, from, extent); });
   }
-  if (to.kind != Kind::pageable && from.kind != Kind::pageable) {
+  if ((to.kind != Kind::pageable && from.kind != Kind::pageable) ||
+      fits_in_command(submission, to, extent)) {
     return cuda::copy(submission.stream(), to, from, extent);
   }
   if (!fits_in_scratch(submission, extent)) {

@@ -112,6 +112,10 @@ void add_unrolled_copy(const StridedLoop& loop) {
   std::vector<Value*> state;
   for (const PHINode& phi : body.phis()) state.push_back(builder.CreatePHI(phi.getType(), 2));
   for (unsigned trip = 0; trip < kRepeats; ++trip) append_trip(body, *unrolled, state);
+  // The back end would keep a pointer for each load of each trip, if it could follow the counter.
+  for (auto [phi, last] : zip(body.phis(), state)) {
+    if (&phi == loop.counter) last = builder.CreateFreeze(last);
+  }
   for (auto [phi, copy, last] : zip(body.phis(), unrolled->phis(), state)) {
     copy.addIncoming(phi.getIncomingValueForBlock(choice), choice);
     copy.addIncoming(last, unrolled);

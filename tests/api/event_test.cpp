@@ -166,6 +166,30 @@ TEST_F(Scheduling, TransfersPageableMemoryOnOneQueueWhileAnothersWaitsForAKernel
   ASSERT_OK(clFinish(other));
 }
 
+TEST_F(Scheduling, ReturnsAtOnceFromSmallWritesOnAnIdleQueueWhileAnotherIsBusy) {
+  Gate gate(context());
+  const cl_int seven = 7;
+  const Memory first = make_buffer(sizeof seven);
+  const Memory last = make_buffer(sizeof seven);
+  void* shared = clSVMAlloc(context(), CL_MEM_READ_WRITE, sizeof seven, 0);
+  const Queue other = make_queue();
+  cl_event running = gate.close(other);
+  write<cl_int>(first, {seven});
+  ASSERT_OK(
+      clEnqueueSVMMemcpy(queue(), CL_TRUE, shared, &seven, sizeof seven, 0, nullptr, nullptr));
+  ASSERT_OK(
+      clEnqueueWriteBuffer(queue(), last, CL_FALSE, 0, sizeof seven, &seven, 1, &running, nullptr));
+  EXPECT_TRUE(gate.holds());
+  gate.open();
+  cl_int copied = 0;
+  ASSERT_OK(
+      clEnqueueSVMMemcpy(queue(), CL_TRUE, &copied, shared, sizeof seven, 0, nullptr, nullptr));
+  EXPECT_EQ(copied, seven);
+  EXPECT_EQ(read<cl_int>(first).front(), seven);
+  EXPECT_EQ(read<cl_int>(last).front(), seven);
+  clSVMFree(context(), shared);
+}
+
 TEST_F(Scheduling, TakesMoreCommandsBehindALongKernelThanAStreamHolds) {
   Gate gate(context());
   gate.close(queue());

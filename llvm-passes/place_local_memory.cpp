@@ -45,8 +45,9 @@ Variables variables_of(Function& entry) {
 /// The most that the variables can take, in whatever order the assembler lays them out.
 std::uint64_t static_size(const Variables& variables) {
   Align widest;
-  for (const GlobalVariable* variable : variables)
+  for (const GlobalVariable* variable : variables) {
     widest = std::max(widest, alignment_of(*variable));
+  }
   std::uint64_t total = 0;
   for (const GlobalVariable* variable : variables) total += alignTo(size_of(*variable), widest);
   return total;

@@ -86,12 +86,14 @@ cl_uint banded(cl_uint random, size_t row, size_t rows) {
 Sampler spmv_csr() {
   const size_t rows = size(1 << 19, 64);
   std::vector<cl_uint> starts = {0};
-  for (const cl_uint bits : random_values<cl_uint>(rows))
+  for (const cl_uint bits : random_values<cl_uint>(rows)) {
     starts.push_back(starts.back() + bits % 64);
+  }
   auto columns = random_values<cl_uint>(starts.back());
   for (size_t row = 0; row < rows; ++row) {
-    for (size_t k = starts[row]; k < starts[row + 1]; ++k)
+    for (size_t k = starts[row]; k < starts[row + 1]; ++k) {
       columns[k] = banded(columns[k], row, rows);
+    }
   }
   const auto values = random_values<float>(columns.size());
   const auto x = random_values<float>(rows);
@@ -146,8 +148,9 @@ Sampler dct() {
   std::vector<float> basis;
   for (int frequency = 0; frequency < 8; ++frequency) {
     const double scale = frequency == 0 ? std::sqrt(0.125) : 0.5;
-    for (int k = 0; k < 8; ++k)
+    for (int k = 0; k < 8; ++k) {
       basis.push_back(scale * std::cos((2 * k + 1) * frequency * pi / 16));
+    }
   }
   const auto in = random_values<float>(n * n);
   const cl::Buffer out = filled_buffer(n * n * sizeof(float));

@@ -71,8 +71,9 @@ Generator::Generator(std::uint64_t seed) : random_(seed), generic_(is_generic(se
   kernel_.group_size = any_of({5U, 32U, 33U, 48U, 64U});
   kernel_.groups = 2;
   kernel_.salt = random_();
-  for (std::size_t word = 0; word < kInputWords; ++word)
+  for (std::size_t word = 0; word < kInputWords; ++word) {
     kernel_.input.push_back(random_cell(kUint));
+  }
   for (const unsigned lanes : {1U, 1U, any_of({2U, 2U, 2U, 3U, 3U, 4U, 4U, 4U, 8U, 16U})}) {
     numbers_.push_back({any_of({8U, 16U, 32U, 32U, 64U}), one_in(2), lanes});
   }

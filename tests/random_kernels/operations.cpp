@@ -41,8 +41,9 @@ Cell rotate(const Lanes& x) {
 }
 
 Cell multiply_add_saturated(const Lanes& x) {
-  if (x.number.bits == 64 && !x.number.is_signed && product(x) >> 64 != 0)
+  if (x.number.bits == 64 && !x.number.is_signed && product(x) >> 64 != 0) {
     return x.number.highest();
+  }
   return x.number.saturate(product(x) + x.c);
 }
 

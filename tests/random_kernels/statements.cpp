@@ -87,16 +87,18 @@ std::optional<Statement> Generator::assignment() {
   }
   std::vector<unsigned> lanes(number.lanes);
   std::iota(lanes.begin(), lanes.end(), 0);
-  for (unsigned lane = 1; lane < number.lanes; ++lane)
+  for (unsigned lane = 1; lane < number.lanes; ++lane) {
     std::swap(lanes[lane], lanes[below(lane + 1)]);
+  }
   lanes.resize(1 + below(std::min(number.lanes, 4U)));
   const Expression value = expression(number.with_lanes(lanes.size()), 2);
   return Statement{fmt::format("{}{} = {};\n", place->text, swizzle_text(lanes), value.text),
                    [=](Item& item) {
                      const Value cells = value.evaluate(item);
                      Cell* vector = place->locate(item);
-                     for (std::size_t at = 0; at < lanes.size(); ++at)
+                     for (std::size_t at = 0; at < lanes.size(); ++at) {
                        vector[lanes[at]] = cells[at];
+                     }
                      return Flow::onward;
                    }};
 }

@@ -55,8 +55,9 @@ void choose_registers(CallInst& call, const InlineAsm& code) {
   append_range(operands, call.getFunctionType()->params());
 
   SmallVector<std::string> constraints;
-  for (const StringRef part : split(code.getConstraintString(), ','))
+  for (const StringRef part : split(code.getConstraintString(), ',')) {
     constraints.push_back(part.str());
+  }
   for (auto [constraint, type] : zip(constraints, operands)) {
     const std::uint64_t bits = call.getDataLayout().getTypeSizeInBits(type);
     if (constraint.ends_with('r') && bits != 32) constraint.back() = bits == 64 ? 'l' : 'h';
@@ -138,8 +139,9 @@ std::string make_pack(Module& module, StringRef unit) {
   for (std::size_t first = 0; first < index.size(); first += kSymbolsPerModule) {
     const auto group = ArrayRef(definitions).drop_front(first).take_front(kSymbolsPerModule);
     const PackRange bitcode = append(extract(module, group));
-    for (PackEntry& entry : MutableArrayRef(index).slice(first, group.size()))
+    for (PackEntry& entry : MutableArrayRef(index).slice(first, group.size())) {
       entry.bitcode = bitcode;
+    }
   }
   const PackHeader header{static_cast<std::uint32_t>(pack.size()),
                           static_cast<std::uint32_t>(index.size())};

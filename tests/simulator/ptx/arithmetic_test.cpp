@@ -255,8 +255,9 @@ TEST_F(Arithmetic, TensorCoresMultiplyMatricesInEitherLayout) {
       wmma.store.d.sync.aligned.m16n16k16.row.f32 [data+1024], {r0,r1,r2,r3,r4,r5,r6,r7};)"));
   for (int index = 0; index < 256; ++index) {
     int expected = index;
-    for (int inner = 0; inner < 16; ++inner)
+    for (int inner = 0; inner < 16; ++inner) {
       expected += a(index / 16, inner) * b(inner, index % 16);
+    }
     ASSERT_EQ(std::bit_cast<float>(words[256 + index]), expected) << index;
   }
 }

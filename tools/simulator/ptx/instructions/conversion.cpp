@@ -141,8 +141,9 @@ constexpr Instruction kInstructions[] = {{"cvt", decode_convert}};
 
 Operand to_double(Decoder& decoder, Operand value, Type type) {
   if (type.wide()) return value;
-  if (!type.is_half())
+  if (!type.is_half()) {
     return decoder.compute(lanewise([](float a) -> double { return a; }), {value});
+  }
   const Operation widen = lanewise(
       [](const Options& options, uint32_t a) -> double { return widen_half(a, options.type); });
   return decoder.compute(widen, {value}, {.type = type});

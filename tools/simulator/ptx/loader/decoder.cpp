@@ -244,8 +244,9 @@ Operand Decoder::source(const Argument& argument, Type type) {
     } else {
       value = read_special_register(*this, argument, type);
     }
-    if (argument.literal.bits != 0)
+    if (argument.literal.bits != 0) {
       value = add(*this, value, constant(argument.literal.bits, type));
+    }
   }
   return argument.negated ? invert(*this, value) : value;
 }

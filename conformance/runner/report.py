@@ -51,12 +51,22 @@ def count_row(name: str, records: list[Record]) -> list[str]:
     return [name, *(str(counts[verdict] or "") for verdict in Verdict), ", ".join(modes)]
 
 
+def suite_rows(suites: dict[str, list[Record]]) -> list[list[str]]:
+    """Suites of which nothing has run share one row, if there are several."""
+    untried = [name for name, members in suites.items() if set(members) == {Record()}]
+    if len(untried) > 1:
+        together = [record for name in untried for record in suites[name]]
+        suites = {name: members for name, members in suites.items() if name not in untried}
+        suites[f"{len(untried)} other suites"] = together
+    return [count_row(name, members) for name, members in suites.items()]
+
+
 def device_section(results: Results, known: list[KnownFailure]) -> str:
     suites = defaultdict(list)
     for key, record in sorted(results.records.items()):
         suites[family(key)].append(record)
     records = list(results.records.values())
-    rows = [count_row(name, members) for name, members in suites.items()]
+    rows = suite_rows(suites)
     commits = sorted({record.commit for record in records} - {""})
     text = (
         f"### {results.facts['platform']} on {results.facts['device']}\n\n"

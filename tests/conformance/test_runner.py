@@ -176,6 +176,15 @@ class RecordsTest(unittest.TestCase):
         self.assertIn("| s | 1 | 1 | 1 |  |  | 1 | full, reduced |", text)
         self.assertIn(f"| `s.v/b` | Why. |\n| `s/c` | {report.UNEXPLAINED} |", text)
 
+    def test_the_report_gives_untried_suites_one_row(self) -> None:
+        records = {"a/x": Record(), "a/y": Record(), "b/x": Record(Verdict.PASS, "full", "c1")}
+        facts = {"platform": "culvert", "device": "G", "version": "3.0"}
+        text = report.device_section(Results(Path("g.txt"), facts, records), [])
+        self.assertIn("| a |  |  |  |  |  | 2 |  |", text)
+        text = report.device_section(Results(Path("g.txt"), facts, records | {"c/x": Record()}), [])
+        self.assertIn("| b | 1 |  |  |  |  |  | full |\n| 2 other suites |  |  |  |  |  | 3 |", text)
+        self.assertNotIn("| a |", text)
+
     def test_the_table_of_suites_names_each_variant_once(self) -> None:
         names = [suite.name for suite in load_suites(command.FOLDER / "suites.toml", Path())]
         self.assertIn("image_copy.max.rgba.float", names)

@@ -182,7 +182,9 @@ class RecordsTest(unittest.TestCase):
         text = report.device_section(Results(Path("g.txt"), facts, records), [])
         self.assertIn("| a |  |  |  |  |  | 2 |  |", text)
         text = report.device_section(Results(Path("g.txt"), facts, records | {"c/x": Record()}), [])
-        self.assertIn("| b | 1 |  |  |  |  |  | full |\n| 2 other suites |  |  |  |  |  | 3 |", text)
+        self.assertIn(
+            "| b | 1 |  |  |  |  |  | full |\n| 2 other suites |  |  |  |  |  | 3 |", text
+        )
         self.assertNotIn("| a |", text)
 
     def test_the_table_of_suites_names_each_variant_once(self) -> None:

@@ -78,8 +78,7 @@ std::string extension_string(Asked asked) {
 std::vector<cl_name_version> language_list() {
   std::vector<cl_name_version> list;
   for (const auto& [major, minor] : {std::pair{1, 0}, {1, 1}, {1, 2}, {3, 0}, {3, 1}}) {
-    const cl_version version = CL_MAKE_VERSION(major, minor, 0);
-    if (version <= kOpenClVersion) list.push_back(name_version("OpenCL C", version));
+    list.push_back(name_version("OpenCL C", CL_MAKE_VERSION(major, minor, 0)));
   }
   return list;
 }

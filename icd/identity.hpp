@@ -11,9 +11,7 @@
 
 namespace culvert::icd {
 
-/// 3.0 or 3.1. All that differs between the two follows from this.
 inline constexpr cl_version kOpenClVersion = CL_MAKE_VERSION(3, 1, 0);
-inline constexpr bool kIsOpenCl31 = kOpenClVersion >= CL_MAKE_VERSION(3, 1, 0);
 
 using runtime::passes_for_nvidia;
 

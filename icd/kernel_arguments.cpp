@@ -109,8 +109,6 @@ void icd::set_argument(const Context& context, Arguments& arguments, cl_uint ind
     case ArgumentKind::local:
       assignment.require(value == nullptr, CL_INVALID_ARG_VALUE,
                          "is local, so arg_value must be null");
-      assignment.require(size > 0 || kIsOpenCl31, CL_INVALID_ARG_SIZE,
-                         "is local, so arg_size must not be 0");
       return arguments.set_local(index, size);
     case ArgumentKind::image: return set_image(context, assignment, argument);
     case ArgumentKind::sampler: return set_sampler(context, assignment);

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "tests/support/cuda.hpp"
+#include "tests/support/semaphores.hpp"
 #include "tests/support/waiting.hpp"
 
 namespace culvert::test {
@@ -136,6 +137,14 @@ TEST_F(Faults, NameTheVeryKernelWhenEachLaunchIsSynchronised) {
               AllOf(HasSubstr("`stray`"), Not(HasSubstr("innocent"))));
 }
 
+/// Lets the commands that wait for `start` go, and fails the first CUDA call that they make.
+void start_and_fail(cl_event start) {
+  const std::uint64_t failures = simulator_counters()->injected_failures;
+  CUDA(cuSimFailCall)(1);
+  ASSERT_OK(clSetUserEventStatus(start, CL_COMPLETE));
+  ASSERT_TRUE(eventually([&] { return simulator_counters()->injected_failures > failures; }));
+}
+
 TEST_F(FailingCudaCall, IsReportedByTheNextWaitIfItsCommandHasNoEvent) {
   in_child_process({}, [&] {
     if (!is_simulated()) GTEST_SKIP() << "only the simulator fails on request";
@@ -143,12 +152,21 @@ TEST_F(FailingCudaCall, IsReportedByTheNextWaitIfItsCommandHasNoEvent) {
     const Event start = make_user_event();
     const cl_int value = 2;
     ASSERT_OK(clEnqueueFillBuffer(queue(), buffer, &value, 4, 0, 4, 1, start.list(), nullptr));
-    const std::uint64_t failures = simulator_counters()->injected_failures;
-    CUDA(cuSimFailCall)(1);
-    ASSERT_OK(clSetUserEventStatus(start, CL_COMPLETE));
-    ASSERT_TRUE(eventually([&] { return simulator_counters()->injected_failures > failures; }));
+    start_and_fail(start);
     EXPECT_CL(clFinish(queue()), CL_OUT_OF_RESOURCES);
     EXPECT_THAT(read<cl_int>(buffer), ElementsAre(1));
+  });
+}
+
+TEST_F(FailingCudaCall, IsReportedByTheNextWaitIfOnlyASemaphoreHasItsEvent) {
+  in_child_process({}, [&] {
+    if (!is_simulated()) GTEST_SKIP() << "only the simulator fails on request";
+    const Semaphore semaphore = make_semaphore(context());
+    const Event start = make_user_event();
+    ASSERT_OK(EXTENSION(clEnqueueSignalSemaphoresKHR)(queue(), 1, semaphore.list(), nullptr, 1,
+                                                      start.list(), nullptr));
+    start_and_fail(start);
+    EXPECT_CL(clFinish(queue()), CL_OUT_OF_RESOURCES);
   });
 }
 

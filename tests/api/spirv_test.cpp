@@ -290,7 +290,8 @@ TEST_F(Spirv, SaysWhyABuildFails) {
   EXPECT_THAT(refusal(changed(module_named("control"), Op::OpExecutionMode, 2,
                               spv::ExecutionMode::SubgroupSize)),
               HasSubstr("the only sub-group size is 32"));
-  EXPECT_THAT(refusal(module_named("boolean_lane")), HasSubstr("into a vector of booleans"));
+  EXPECT_THAT(refusal(module_named("refused_boolean_lane")),
+              HasSubstr("into a vector of booleans"));
   // The validator does not look inside these.
   EXPECT_THAT(refusal(changed(module_named("constants"), Op::OpSpecConstantOp, 3, Op::OpFMul)),
               HasSubstr("OpFMul: an operand has a wrong type"));

@@ -41,7 +41,8 @@ std::vector<std::string> culvert::fuzz::seeds() {
   std::vector<std::string> modules;
   const fs::path folder = fs::read_symlink("/proc/self/exe").replace_filename("test-spirv");
   for (const fs::path& file : fs::directory_iterator(folder)) {
-    if (file.extension() == ".spv") modules.push_back(binary::read_file(file).value());
+    if (file.extension() != ".spv" || file.stem().string().starts_with("refused_")) continue;
+    modules.push_back(binary::read_file(file).value());
   }
   return modules;
 }

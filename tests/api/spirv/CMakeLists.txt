@@ -1,4 +1,5 @@
-# The modules that the tests load from test-spirv, beside themselves.
+# The modules that the tests load from test-spirv, beside themselves. They also seed the fuzzer,
+# unless the name begins with "refused_".
 
 find_program(CULVERT_SPIRV_ASSEMBLER spirv-as REQUIRED)
 set(folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/test-spirv)

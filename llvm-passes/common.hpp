@@ -35,6 +35,12 @@ inline bool is_entry(const llvm::Function& function) {
   return function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
 }
 
+/// Whether it acts together with other work-items, which must then all run the same copy of it.
+inline bool is_convergent(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call && call->isConvergent();
+}
+
 /// Every instruction of one class, collected so that the caller may change the code.
 template <typename Kind>
 std::vector<Kind*> collect(llvm::Function& function) {

@@ -36,8 +36,7 @@ bool only_reads_buffers(const BasicBlock& body) {
     return load && load->getPointerAddressSpace() == ptx::kGlobal;
   };
   const auto must_stay = [](const Instruction& instruction) {
-    const auto* call = dyn_cast<CallInst>(&instruction);
-    return instruction.mayHaveSideEffects() || (call && call->isConvergent());
+    return instruction.mayHaveSideEffects() || is_convergent(instruction);
   };
   return any_of(body, reads_buffer) && none_of(body, must_stay);
 }

@@ -30,9 +30,7 @@ bool is_plain_and_short(const Loop& loop) {
   const BasicBlock& body = *loop.getHeader();
   return loop.getNumBlocks() == 1 && loop.isLoopSimplifyForm() && loop.getExitBlock() &&
          body.size() <= kShortBody && hasUnrollTransformation(&loop) == TM_Unspecified &&
-         any_of(body, IsaPred<LoadInst>) && none_of(body, [](const Instruction& instruction) {
-           return isa<CallInst>(instruction) && cast<CallInst>(instruction).isConvergent();
-         });
+         any_of(body, IsaPred<LoadInst>) && none_of(body, is_convergent);
 }
 
 void add_counted_copy(const ShortLoop& found) {

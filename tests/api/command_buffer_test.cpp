@@ -145,8 +145,7 @@ TEST_F(CommandBuffers, ReadThroughAnImageWhatAnEarlierKernelWroteToItsBuffer) {
   // A texture cannot start at the second offset.
   for (const std::size_t offset : {0, 128}) {
     const Memory whole = buffer_of(std::vector<cl_int>(64));
-    const cl_buffer_region region{offset, sizeof(cl_int)};
-    const Memory part = create(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    const Memory part = sub_buffer(whole, {offset, sizeof(cl_int)});
     const cl_image_format format{CL_R, CL_SIGNED_INT32};
     cl_image_desc description{CL_MEM_OBJECT_IMAGE1D_BUFFER, 1};
     description.buffer = part;

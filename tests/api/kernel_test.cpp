@@ -143,16 +143,20 @@ TEST_F(Kernels, AreClonedWithTheirArguments) {
 
 TEST_F(Kernels, GetAlignedAndDisjointLocalArguments) {
   const Kernel kernel = build_kernel(R"(
-    kernel void k(global long* out, local char* a, local double4* b, local long16* c) {
-      volatile local char fixed[3];
-      fixed[2] = 1; *a = 2; *b = 3; *c = 4;
+    kernel void k(global long* d, local char* a, local double4* b, local long16* c) {
+      local char fixed[3];
+      if (get_local_id(0) == 0) { *c = 3; *b = 2; *a = 1; fixed[d[0]] = 4; }
       barrier(CLK_LOCAL_MEM_FENCE);
-      out[0] = (size_t)b % sizeof *b + (size_t)c % sizeof *c;
-      out[1] = fixed[2] * 1000 + *a * 100 + (long)b->w * 10 + c->s0;
+      if (get_local_id(0) == 1) {
+        d[1] = *a + b->x + b->w + c->s0 + c->sf + fixed[d[0]];
+        volatile size_t second = (size_t)b, third = (size_t)c;
+        d[2] = second % 32 + third % 128;
+      }
     })");
-  const Memory out = make_buffer(16);
-  run(kernel, 1, out, Local{1}, Local{32}, Local{128});
-  EXPECT_THAT(read<cl_long>(out), ElementsAre(0, 1234));
+  const Memory data = buffer_of<cl_long>({2, -1, -1});
+  set_arguments(kernel, data, Local{1}, Local{32}, Local{128});
+  launch(kernel, 2, 2);
+  EXPECT_THAT(read<cl_long>(data), ElementsAre(2, 15, 0));
   EXPECT_GE(group_info<cl_ulong>(kernel, CL_KERNEL_LOCAL_MEM_SIZE), 3U + 1 + 32 + 128);
 }
 

@@ -242,24 +242,6 @@ TEST_F(Language, HalvesLoadFromAnyOffset) {
   for (int at = 0; at < 64; ++at) ASSERT_EQ(static_cast<int>(seen[at]), 1024 + at / 8 + at % 8);
 }
 
-TEST_F(Language, LocalArgumentsAreAlignedAndDisjoint) {
-  const Kernel kernel = build_kernel(R"(
-    kernel void k(global long* d, local char* a, local double4* b, local long16* c) {
-      local char fixed[3];
-      if (get_local_id(0) == 0) { *c = 3; *b = 2; *a = 1; fixed[d[0]] = 4; }
-      barrier(CLK_LOCAL_MEM_FENCE);
-      if (get_local_id(0) == 1) {
-        d[1] = *a + b->x + b->w + c->s0 + c->sf + fixed[d[0]];
-        volatile size_t second = (size_t)b, third = (size_t)c;
-        d[2] = second % 32 + third % 128;
-      }
-    })");
-  const Memory data = buffer_of<cl_long>({2, -1, -1});
-  set_arguments(kernel, data, Local{1}, Local{32}, Local{128});
-  launch(kernel, 2, 2);
-  EXPECT_THAT(read<cl_long>(data), ElementsAre(2, 15, 0));
-}
-
 TEST_F(Language, AStaticArrayFillsLocalMemory) {
   const auto words = device_info<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE) / sizeof(cl_uint);
   const Kernel kernel = build_kernel(R"(

@@ -41,7 +41,7 @@ void hold_commands_between_fills(const Trial& trial) {
   check(clEnqueueFillBuffer(queue, buffer, &values[0], 4, 0, 4, 1, start.list(), nullptr));
   Event markers[3];
   trial([&] {
-    for (Event& each : markers) ok(clEnqueueMarkerWithWaitList(queue, 0, nullptr, each.out()));
+    for (Event& each : markers) check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, each.out()));
   });
   check(clEnqueueFillBuffer(queue, buffer, &values[1], 4, 0, 4, 0, nullptr, nullptr));
 

@@ -2,7 +2,6 @@
 
 #include "tests/support/command_buffers.hpp"
 #include "tests/support/semaphores.hpp"
-#include "tests/support/sweep.hpp"
 
 // After our own headers, which select the version that it declares.
 #include "culvert/cl_cuda_sharing.h"
@@ -19,20 +18,18 @@ constexpr const char* kAdd = R"(kernel void add(global int* to, global const int
   to[get_global_id(0)] += from[get_global_id(0)]; })";
 
 Kernel make_kernel(const Scene& scene, const char* source, const char* name) {
-  const Program program = make(clCreateProgramWithSource, scene.context, 1, &source, nullptr);
-  ok(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
-  return make(clCreateKernel, program, name);
+  return create(clCreateKernel, build_in(scene.context, source), name);
 }
 
 /// A queue on the first device, and one that is out of order on the last. Declare it after the
 /// host's memory that commands use: however a workload ends, this waits for them.
 struct Queues {
   explicit Queues(const Scene& scene)
-      : first(make(clCreateCommandQueue, scene.context, scene.all.front(),
-                   CL_QUEUE_PROFILING_ENABLE)),
-        second(make(clCreateCommandQueue, scene.context, scene.all.back(),
-                    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)),
-        start(make(clCreateUserEvent, scene.context)) {}
+      : first(create(clCreateCommandQueue, scene.context, scene.all.front(),
+                     CL_QUEUE_PROFILING_ENABLE)),
+        second(create(clCreateCommandQueue, scene.context, scene.all.back(),
+                      CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)),
+        start(create(clCreateUserEvent, scene.context)) {}
   Queues(const Queues&) = delete;
   ~Queues() {
     clSetUserEventStatus(start, -1);
@@ -45,26 +42,16 @@ struct Queues {
   Event start;
 };
 
-template <typename... Objects>
-void bind(cl_kernel kernel, const Objects&... objects) {
-  cl_uint index = 0;
-  (ok(clSetKernelArg(kernel, index++, sizeof(void*), objects.list())), ...);
-}
-
 Event launch_four(cl_command_queue queue, cl_kernel kernel, const Event* after = nullptr) {
   Event event;
-  ok(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &kFour, nullptr, after ? 1 : 0,
-                            after ? after->list() : nullptr, event.out()));
+  check(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &kFour, nullptr, after ? 1 : 0,
+                               after ? after->list() : nullptr, event.out()));
   return event;
-}
-
-void await(const Event& event) {
-  ok(clWaitForEvents(1, event.list()));
 }
 
 Four read_four(cl_command_queue queue, cl_mem buffer) {
   Four values{};
-  ok(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 16, values.data(), 0, nullptr, nullptr));
+  check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 16, values.data(), 0, nullptr, nullptr));
   return values;
 }
 
@@ -75,28 +62,30 @@ void use_buffers(const Scene& scene) {
   const Queues queues(scene);
   const auto& [first, second, start] = queues;
   const Kernel add = make_kernel(scene, kAdd, "add");
-  const Memory plain = make(clCreateBuffer, scene.context, 0, 4 * kCount, nullptr);
-  const Memory pinned = make(clCreateBuffer, scene.context, CL_MEM_ALLOC_HOST_PTR, 16, nullptr);
+  const Memory plain = create(clCreateBuffer, scene.context, 0, 4 * kCount, nullptr);
+  const Memory pinned = create(clCreateBuffer, scene.context, CL_MEM_ALLOC_HOST_PTR, 16, nullptr);
 
   const cl_int pattern[] = {100, 200};
   std::array<Event, 6> events;
-  ok(clEnqueueFillBuffer(first, pinned, pattern, 8, 0, 16, 0, nullptr, events[0].out()));
-  ok(clEnqueueWriteBuffer(first, plain, CL_FALSE, 0, 4 * kCount, input.data(), 1, start.list(),
-                          events[1].out()));
-  bind(add, plain, scene.precious);
+  check(clEnqueueFillBuffer(first, pinned, pattern, 8, 0, 16, 0, nullptr, events[0].out()));
+  check(clEnqueueWriteBuffer(first, plain, CL_FALSE, 0, 4 * kCount, input.data(), 1, start.list(),
+                             events[1].out()));
+  set_arguments(add, plain, scene.precious);
   events[2] = launch_four(first, add);
-  ok(clSetUserEventStatus(start, CL_COMPLETE));
-  bind(add, pinned, plain);
+  check(clSetUserEventStatus(start, CL_COMPLETE));
+  set_arguments(add, pinned, plain);
   events[3] = launch_four(second, add, &events[2]);
-  ok(clEnqueueCopyBuffer(second, pinned, plain, 0, 16, 16, 1, events[3].list(), events[4].out()));
+  check(
+      clEnqueueCopyBuffer(second, pinned, plain, 0, 16, 16, 1, events[3].list(), events[4].out()));
   cl_int code = CL_SUCCESS;
   void* mapped = clEnqueueMapBuffer(first, pinned, CL_TRUE, CL_MAP_WRITE, 0, 16, 1,
                                     events[4].list(), nullptr, &code);
-  ok(code);
+  check(code);
   const cl_int seen = *static_cast<cl_int*>(mapped);
-  ok(clEnqueueUnmapMemObject(first, pinned, mapped, 0, nullptr, events[5].out()));
-  ok(clEnqueueReadBuffer(first, plain, CL_TRUE, 0, 4 * kCount, output.data(), 0, nullptr, nullptr));
-  std::ranges::for_each(events, await);
+  check(clEnqueueUnmapMemObject(first, pinned, mapped, 0, nullptr, events[5].out()));
+  check(clEnqueueReadBuffer(first, plain, CL_TRUE, 0, 4 * kCount, output.data(), 0, nullptr,
+                            nullptr));
+  std::ranges::for_each(events, wait_for);
 
   EXPECT_EQ(seen, 121);
   EXPECT_THAT(std::span(output).first(9), ElementsAre(21, 22, 23, 24, 121, 222, 123, 224, 20));
@@ -110,24 +99,24 @@ void use_parts_of_buffers(const Scene& scene) {
   Four column{};
   const Queues queues(scene);
   const Memory whole =
-      make(clCreateBuffer, scene.context, CL_MEM_USE_HOST_PTR, sizeof host, host.data());
-  ok(clSetMemObjectDestructorCallback(whole, [](cl_mem, void*) {}, nullptr));
-  const cl_buffer_region half{512, 512};
-  const Memory part = make(clCreateSubBuffer, whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &half);
+      create(clCreateBuffer, scene.context, CL_MEM_USE_HOST_PTR, sizeof host, host.data());
+  check(clSetMemObjectDestructorCallback(whole, [](cl_mem, void*) {}, nullptr));
+  const Memory part = sub_buffer(whole, {512, 512});
 
   const std::size_t region[] = {4, 4, 1};
   Event copied;
   Event moved;
-  ok(clEnqueueCopyBufferRect(queues.first, scene.precious, part, kOrigin, kOrigin, region, 0, 0, 64,
-                             0, 0, nullptr, copied.out()));
-  ok(clEnqueueMigrateMemObjects(queues.second, 1, whole.list(), 0, 1, copied.list(), moved.out()));
-  ok(clSetEventCallback(moved, CL_COMPLETE, [](cl_event, cl_int, void*) {}, nullptr));
-  ok(clEnqueueBarrierWithWaitList(queues.second, 0, nullptr, nullptr));
-  ok(clEnqueueReadBufferRect(queues.second, part, CL_TRUE, kOrigin, kOrigin, region, 32, 0, 0, 0,
-                             column.data(), 1, moved.list(), nullptr));
-  await(copied);
+  check(clEnqueueCopyBufferRect(queues.first, scene.precious, part, kOrigin, kOrigin, region, 0, 0,
+                                64, 0, 0, nullptr, copied.out()));
+  check(
+      clEnqueueMigrateMemObjects(queues.second, 1, whole.list(), 0, 1, copied.list(), moved.out()));
+  check(clSetEventCallback(moved, CL_COMPLETE, [](cl_event, cl_int, void*) {}, nullptr));
+  check(clEnqueueBarrierWithWaitList(queues.second, 0, nullptr, nullptr));
+  check(clEnqueueReadBufferRect(queues.second, part, CL_TRUE, kOrigin, kOrigin, region, 32, 0, 0, 0,
+                                column.data(), 1, moved.list(), nullptr));
+  wait_for(copied);
   cl_ulong time = 0;
-  ok(clGetEventProfilingInfo(copied, CL_PROFILING_COMMAND_SUBMIT, sizeof time, &time, nullptr));
+  check(clGetEventProfilingInfo(copied, CL_PROFILING_COMMAND_SUBMIT, sizeof time, &time, nullptr));
   EXPECT_THAT(column, ElementsAre(1, 7, 2, 7));
 }
 
@@ -140,34 +129,34 @@ void double_an_image(const Scene& scene, const cl_image_desc& source) {
                                    "twice");
   const cl_image_format format{CL_R, CL_SIGNED_INT32};
   const cl_image_desc row{CL_MEM_OBJECT_IMAGE2D, 4, 1};
-  const Memory from = make(clCreateImage, scene.context, 0, &format, &source, nullptr);
-  const Memory to = make(clCreateImage, scene.context, 0, &format, &row, nullptr);
+  const Memory from = create(clCreateImage, scene.context, 0, &format, &source, nullptr);
+  const Memory to = create(clCreateImage, scene.context, 0, &format, &row, nullptr);
   const Sampler sampler =
-      make(clCreateSampler, scene.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST);
+      create(clCreateSampler, scene.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST);
   const std::size_t region[] = {4, 1, 1};
   const std::size_t one[] = {1, 1, 1};
   const Four color{50};
   Event copied;
   Event filled;
-  ok(clEnqueueCopyBufferToImage(queues.first, scene.precious, from, 0, kOrigin, region, 0, nullptr,
-                                copied.out()));
-  ok(clEnqueueFillImage(queues.first, from, color.data(), kOrigin, one, 1, copied.list(),
-                        filled.out()));
-  bind(twice, to, from, sampler);
+  check(clEnqueueCopyBufferToImage(queues.first, scene.precious, from, 0, kOrigin, region, 0,
+                                   nullptr, copied.out()));
+  check(clEnqueueFillImage(queues.first, from, color.data(), kOrigin, one, 1, copied.list(),
+                           filled.out()));
+  set_arguments(twice, to, from, sampler);
   const Event doubled = launch_four(queues.second, twice, &filled);
   std::size_t pitch = 0;
   cl_int code = CL_SUCCESS;
   void* mapped = clEnqueueMapImage(queues.first, to, CL_TRUE, CL_MAP_READ, kOrigin, region, &pitch,
                                    nullptr, 1, doubled.list(), nullptr, &code);
-  ok(code);
+  check(code);
   EXPECT_THAT(*static_cast<Four*>(mapped), ElementsAre(100, 4, 6, 8));
-  ok(clEnqueueUnmapMemObject(queues.first, to, mapped, 0, nullptr, nullptr));
+  check(clEnqueueUnmapMemObject(queues.first, to, mapped, 0, nullptr, nullptr));
 }
 
 void use_images(const Scene& scene) {
   double_an_image(scene, {CL_MEM_OBJECT_IMAGE2D, 4, 1});
   constexpr std::size_t kPitch = 1024;
-  const Memory buffer = make(clCreateBuffer, scene.context, 0, kPitch, nullptr);
+  const Memory buffer = create(clCreateBuffer, scene.context, 0, kPitch, nullptr);
   cl_image_desc over_buffer{CL_MEM_OBJECT_IMAGE2D, 4, 1, 0, 0, kPitch};
   over_buffer.buffer = buffer;
   double_an_image(scene, over_buffer);
@@ -176,7 +165,7 @@ void use_images(const Scene& scene) {
 void use_shared_memory(const Scene& scene) {
   const auto allocate = [&](cl_svm_mem_flags flags) {
     void* pointer = clSVMAlloc(scene.context, flags, 16, 0);
-    ok(pointer != nullptr ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
+    check(pointer != nullptr ? CL_SUCCESS : CL_OUT_OF_RESOURCES);
     return std::shared_ptr<void>(pointer, [&](void* old) { clSVMFree(scene.context, old); });
   };
   const auto coarse = allocate(0);
@@ -185,42 +174,43 @@ void use_shared_memory(const Scene& scene) {
   const Queues queues(scene);
   const Kernel add = make_kernel(scene, kAdd, "add");
   Event written;
-  ok(clEnqueueSVMMemcpy(queues.first, CL_FALSE, coarse.get(), values.data(), 16, 0, nullptr,
-                        written.out()));
-  ok(clSetKernelArgSVMPointer(add, 0, coarse.get()));
-  ok(clSetKernelArg(add, 1, sizeof(cl_mem), scene.precious.list()));
+  check(clEnqueueSVMMemcpy(queues.first, CL_FALSE, coarse.get(), values.data(), 16, 0, nullptr,
+                           written.out()));
+  check(clSetKernelArgSVMPointer(add, 0, coarse.get()));
+  check(clSetKernelArg(add, 1, sizeof(cl_mem), scene.precious.list()));
   const Event added = launch_four(queues.first, add, &written);
-  ok(clEnqueueSVMMemcpy(queues.first, CL_TRUE, fine.get(), coarse.get(), 16, 1, added.list(),
-                        nullptr));
-  ok(clEnqueueSVMMap(queues.first, CL_TRUE, CL_MAP_READ, coarse.get(), 16, 0, nullptr, nullptr));
+  check(clEnqueueSVMMemcpy(queues.first, CL_TRUE, fine.get(), coarse.get(), 16, 1, added.list(),
+                           nullptr));
+  check(clEnqueueSVMMap(queues.first, CL_TRUE, CL_MAP_READ, coarse.get(), 16, 0, nullptr, nullptr));
   for (const auto& each : {coarse, fine}) {
     EXPECT_THAT(*static_cast<Four*>(each.get()), ElementsAre(11, 22, 33, 44));
   }
-  ok(clEnqueueSVMUnmap(queues.first, coarse.get(), 0, nullptr, nullptr));
+  check(clEnqueueSVMUnmap(queues.first, coarse.get(), 0, nullptr, nullptr));
 }
 
 void use_a_command_buffer(const Scene& scene) {
   const Queues queues(scene);
   const Kernel add = make_kernel(scene, kAdd, "add");
-  const Memory sum = make(clCreateBuffer, scene.context, 0, 16, nullptr);
+  const Memory sum = create(clCreateBuffer, scene.context, 0, 16, nullptr);
   const cl_command_buffer_properties_khr updatable[] = {CL_COMMAND_BUFFER_FLAGS_KHR,
                                                         CL_COMMAND_BUFFER_MUTABLE_KHR, 0};
-  const auto commands = make(khr().clCreateCommandBufferKHR, 1, queues.first.list(), &updatable[0]);
-  ok(khr().clCommandCopyBufferKHR(commands, nullptr, nullptr, scene.precious, sum, 0, 0, 16, 0,
-                                  nullptr, nullptr, nullptr));
-  bind(add, sum, scene.precious);
+  const auto commands =
+      create(khr().clCreateCommandBufferKHR, 1, queues.first.list(), &updatable[0]);
+  check(khr().clCommandCopyBufferKHR(commands, nullptr, nullptr, scene.precious, sum, 0, 0, 16, 0,
+                                     nullptr, nullptr, nullptr));
+  set_arguments(add, sum, scene.precious);
   cl_mutable_command_khr last = nullptr;
   for (int repeat = 0; repeat < 2; ++repeat) {
-    ok(khr().clCommandBarrierWithWaitListKHR(commands, nullptr, nullptr, 0, nullptr, nullptr,
-                                             nullptr));
-    ok(khr().clCommandNDRangeKernelKHR(commands, nullptr, nullptr, add, 1, nullptr, &kFour, nullptr,
-                                       0, nullptr, nullptr, &last));
+    check(khr().clCommandBarrierWithWaitListKHR(commands, nullptr, nullptr, 0, nullptr, nullptr,
+                                                nullptr));
+    check(khr().clCommandNDRangeKernelKHR(commands, nullptr, nullptr, add, 1, nullptr, &kFour,
+                                          nullptr, 0, nullptr, nullptr, &last));
   }
-  ok(khr().clFinalizeCommandBufferKHR(commands));
+  check(khr().clFinalizeCommandBufferKHR(commands));
   const auto replay = [&] {
     Event done;
-    ok(khr().clEnqueueCommandBufferKHR(0, nullptr, commands, 0, nullptr, done.out()));
-    await(done);
+    check(khr().clEnqueueCommandBufferKHR(0, nullptr, commands, 0, nullptr, done.out()));
+    wait_for(done);
     return read_four(queues.first, sum);
   };
   EXPECT_THAT(replay(), ElementsAre(3, 6, 9, 12));
@@ -229,7 +219,7 @@ void use_a_command_buffer(const Scene& scene) {
   const culvert_mutable_dispatch_config shorter{.command = last, .global_work_size = &two};
   const cl_uint type = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR;
   const void* config = &shorter;
-  ok(khr().clUpdateMutableCommandsKHR(commands, 1, &type, &config));
+  check(khr().clUpdateMutableCommandsKHR(commands, 1, &type, &config));
   EXPECT_THAT(replay(), ElementsAre(3, 6, 6, 8));
 }
 
@@ -240,49 +230,51 @@ void use_programs(const Scene& scene) {
     kernel void add(global int* to, global const int* from) {
       printf("%s", "");
       to[get_global_id(0)] = base + from[get_global_id(0)]; })";
-  const Program object = make(clCreateProgramWithSource, scene.context, 1, &source, nullptr);
-  ok(clCompileProgram(object, 1, &device, "-cl-std=CL2.0", 0, nullptr, nullptr, nullptr, nullptr));
+  const Program object = create(clCreateProgramWithSource, scene.context, 1, &source, nullptr);
+  check(
+      clCompileProgram(object, 1, &device, "-cl-std=CL2.0", 0, nullptr, nullptr, nullptr, nullptr));
   const Program linked =
-      make(clLinkProgram, scene.context, 1, &device, "", 1, object.list(), nullptr, nullptr);
+      create(clLinkProgram, scene.context, 1, &device, "", 1, object.list(), nullptr, nullptr);
   std::size_t size = 0;
-  ok(clGetProgramInfo(linked, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr));
+  check(clGetProgramInfo(linked, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr));
   std::vector<unsigned char> saved(size);
   const unsigned char* bytes = saved.data();
-  ok(clGetProgramInfo(linked, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr));
+  check(clGetProgramInfo(linked, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr));
   const Program loaded =
-      make(clCreateProgramWithBinary, scene.context, 1, &device, &size, &bytes, nullptr);
-  ok(clBuildProgram(loaded, 0, nullptr, nullptr, nullptr, nullptr));
+      create(clCreateProgramWithBinary, scene.context, 1, &device, &size, &bytes, nullptr);
+  check(clBuildProgram(loaded, 0, nullptr, nullptr, nullptr, nullptr));
 
-  const Kernel original = make(clCreateKernel, loaded, "add");
-  const Memory sum = make(clCreateBuffer, scene.context, 0, 16, nullptr);
-  bind(original, sum, scene.precious);
-  await(launch_four(queues.first, make(clCloneKernel, original)));
+  const Kernel original = create(clCreateKernel, loaded, "add");
+  const Memory sum = create(clCreateBuffer, scene.context, 0, 16, nullptr);
+  set_arguments(original, sum, scene.precious);
+  wait_for(launch_four(queues.first, create(clCloneKernel, original)));
   EXPECT_THAT(read_four(queues.first, sum), ElementsAre(11, 12, 13, 14));
 }
 
 void use_semaphores(const Scene& scene) {
   const Queues queues(scene);
   cl_device_id device = scene.all.front();
-  const Queue other = make(clCreateCommandQueue, scene.context, device, 0);
-  const Memory copy = make(clCreateBuffer, scene.context, 0, 16, nullptr);
+  const Queue other = create(clCreateCommandQueue, scene.context, device, 0);
+  const Memory copy = create(clCreateBuffer, scene.context, 0, 16, nullptr);
   const Properties list =
       binary({CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, reinterpret_cast<cl_properties>(device), 0});
   const Semaphore semaphore =
-      make(EXTENSION(clCreateSemaphoreWithPropertiesKHR), scene.context, list.data());
+      create(EXTENSION(clCreateSemaphoreWithPropertiesKHR), scene.context, list.data());
   const auto enqueue = [&](auto function, cl_command_queue queue) {
     Event event;
-    ok(function(queue, 1, semaphore.list(), nullptr, 0, nullptr, event.out()));
+    check(function(queue, 1, semaphore.list(), nullptr, 0, nullptr, event.out()));
     return event;
   };
   // First the wait comes before its signal, and then after it.
   const Event waited = enqueue(EXTENSION(clEnqueueWaitSemaphoresKHR), other);
   Event copied;
-  ok(clEnqueueCopyBuffer(queues.first, scene.precious, copy, 0, 0, 16, 0, nullptr, copied.out()));
+  check(
+      clEnqueueCopyBuffer(queues.first, scene.precious, copy, 0, 0, 16, 0, nullptr, copied.out()));
   enqueue(EXTENSION(clEnqueueSignalSemaphoresKHR), queues.first);
-  await(waited);
-  await(copied);
+  wait_for(waited);
+  wait_for(copied);
   enqueue(EXTENSION(clEnqueueSignalSemaphoresKHR), queues.first);
-  await(enqueue(EXTENSION(clEnqueueWaitSemaphoresKHR), other));
+  wait_for(enqueue(EXTENSION(clEnqueueWaitSemaphoresKHR), other));
   EXPECT_THAT(read_four(other, copy), ElementsAre(1, 2, 3, 4));
 }
 
@@ -290,12 +282,12 @@ void use_cuda_sharing(const Scene& scene) {
   const Queues queues(scene);
   void* pointer = nullptr;
   CUstream_st* stream = nullptr;
-  ok(EXTENSION(clGetCUDAPointerCULVERT)(queues.first, scene.precious, &pointer));
-  ok(EXTENSION(clGetCUDAStreamCULVERT)(queues.first, &stream));
+  check(EXTENSION(clGetCUDAPointerCULVERT)(queues.first, scene.precious, &pointer));
+  check(EXTENSION(clGetCUDAStreamCULVERT)(queues.first, &stream));
   const Memory alias =
-      make(EXTENSION(clCreateBufferFromCUDAPointerCULVERT), scene.context, 0, pointer, 16);
-  const Queue same = make(EXTENSION(clCreateCommandQueueFromCUDAStreamCULVERT), scene.context,
-                          scene.all.front(), 0, stream);
+      create(EXTENSION(clCreateBufferFromCUDAPointerCULVERT), scene.context, 0, pointer, 16);
+  const Queue same = create(EXTENSION(clCreateCommandQueueFromCUDAStreamCULVERT), scene.context,
+                            scene.all.front(), 0, stream);
   EXPECT_THAT(read_four(same, alias), ElementsAre(1, 2, 3, 4));
 }
 

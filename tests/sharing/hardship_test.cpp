@@ -104,23 +104,23 @@ void vulkan_round(const Trial& trial) {
   trial([&] {
     const int descriptor = vulkan.descriptor_of(shared.memory);
     const Memory buffer = importing(descriptor, [&] {
-      return make(clCreateBufferWithProperties, context, memory_behind(descriptor).data(), 0,
-                  kBytes, nullptr);
+      return create(clCreateBufferWithProperties, context, memory_behind(descriptor).data(), 0,
+                    kBytes, nullptr);
     });
     const Semaphore semaphore =
-        make(EXTENSION(clCreateSemaphoreWithPropertiesKHR), context, binary(exportable()).data());
+        create(EXTENSION(clCreateSemaphoreWithPropertiesKHR), context, binary(exportable()).data());
     const cl_uint seven = 7;
     cl_uint seen = 0;
-    ok(EXTENSION(clEnqueueAcquireExternalMemObjectsKHR)(queue, 1, buffer.list(), 0, nullptr,
-                                                        nullptr));
-    ok(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, &seven, 0, nullptr, nullptr));
-    ok(EXTENSION(clEnqueueSignalSemaphoresKHR)(queue, 1, semaphore.list(), nullptr, 0, nullptr,
-                                               nullptr));
-    ok(EXTENSION(clEnqueueWaitSemaphoresKHR)(queue, 1, semaphore.list(), nullptr, 0, nullptr,
-                                             nullptr));
-    ok(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &seen, 0, nullptr, nullptr));
-    ok(EXTENSION(clEnqueueReleaseExternalMemObjectsKHR)(queue, 1, buffer.list(), 0, nullptr,
-                                                        nullptr));
+    check(EXTENSION(clEnqueueAcquireExternalMemObjectsKHR)(queue, 1, buffer.list(), 0, nullptr,
+                                                           nullptr));
+    check(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 4, &seven, 0, nullptr, nullptr));
+    check(EXTENSION(clEnqueueSignalSemaphoresKHR)(queue, 1, semaphore.list(), nullptr, 0, nullptr,
+                                                  nullptr));
+    check(EXTENSION(clEnqueueWaitSemaphoresKHR)(queue, 1, semaphore.list(), nullptr, 0, nullptr,
+                                                nullptr));
+    check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &seen, 0, nullptr, nullptr));
+    check(EXTENSION(clEnqueueReleaseExternalMemObjectsKHR)(queue, 1, buffer.list(), 0, nullptr,
+                                                           nullptr));
     EXPECT_EQ(seen, seven);
   });
   clFinish(queue);
@@ -133,18 +133,19 @@ void opengl_round(const Trial& trial) {
   const Context context = make_context(gl.properties().data());
   const Queue queue = create(clCreateCommandQueue, context, device(), 0);
   trial([&] {
-    const Memory buffer = make(clCreateFromGLBuffer, context, 0, names.buffer);
-    const Memory image = make(clCreateFromGLTexture, context, 0, GL_TEXTURE_2D, 0, names.plane);
+    const Memory buffer = create(clCreateFromGLBuffer, context, 0, names.buffer);
+    const Memory image = create(clCreateFromGLTexture, context, 0, GL_TEXTURE_2D, 0, names.plane);
     const cl_mem both[] = {buffer, image};
     const std::size_t origin[3] = {};
     const std::size_t one[] = {1, 1, 1};
     cl_uint seen = 0;
     Event copied;
-    ok(clEnqueueAcquireGLObjects(queue, 2, both, 0, nullptr, nullptr));
-    ok(clEnqueueCopyBufferToImage(queue, buffer, image, 0, origin, one, 0, nullptr, copied.out()));
-    ok(clEnqueueReadImage(queue, image, CL_TRUE, origin, one, 0, 0, &seen, 1, copied.list(),
-                          nullptr));
-    ok(clEnqueueReleaseGLObjects(queue, 2, both, 0, nullptr, nullptr));
+    check(clEnqueueAcquireGLObjects(queue, 2, both, 0, nullptr, nullptr));
+    check(
+        clEnqueueCopyBufferToImage(queue, buffer, image, 0, origin, one, 0, nullptr, copied.out()));
+    check(clEnqueueReadImage(queue, image, CL_TRUE, origin, one, 0, 0, &seen, 1, copied.list(),
+                             nullptr));
+    check(clEnqueueReleaseGLObjects(queue, 2, both, 0, nullptr, nullptr));
     EXPECT_EQ(seen, 7U);
   });
   clFinish(queue);

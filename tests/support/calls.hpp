@@ -23,7 +23,7 @@ namespace culvert::test {
 testing::AssertionResult same_code(const char* call, const char* expected_text, cl_int actual,
                                    cl_int expected);
 
-/// Ends the test as failed, by an exception, unless `code` is CL_SUCCESS. For use in helpers.
+/// Throws an Error with `code` unless it is CL_SUCCESS. Uncaught, that ends the test as failed.
 void check(cl_int code, std::source_location where = std::source_location::current());
 
 /// Another kind of handle, such as an extension's, needs only its own specialisation.

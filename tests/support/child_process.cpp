@@ -7,8 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <sstream>
+#include "tests/support/scratch.hpp"
 
 namespace culvert::test {
 namespace {
@@ -44,11 +43,7 @@ class Capture {
   ~Capture() { close(descriptor_); }
 
   int descriptor() const { return descriptor_; }
-  std::string text() const {
-    std::ostringstream stream;
-    stream << std::ifstream(fmt::format("/proc/self/fd/{}", descriptor_)).rdbuf();
-    return stream.str();
-  }
+  std::string text() const { return contents_of(fmt::format("/proc/self/fd/{}", descriptor_)); }
 
  private:
   int descriptor_ = memfd_create("child output", MFD_CLOEXEC);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ struct Format {
 
 inline constexpr Format kRgba8{CL_RGBA, CL_UNORM_INT8};
 inline constexpr Format kRgbaFloat{CL_RGBA, CL_FLOAT};
+inline constexpr Format kOneFloat{CL_R, CL_FLOAT};
+inline constexpr Format kOneInt{CL_R, CL_SIGNED_INT32};
 
 struct Shape {
   cl_mem_object_type type;
@@ -62,6 +65,13 @@ inline constexpr Shape kEveryShape[] = {
     {CL_MEM_OBJECT_IMAGE2D_ARRAY, {13, 5, 3}}, {CL_MEM_OBJECT_IMAGE3D, {13, 5, 3}}};
 
 inline constexpr Triple kOrigin{};
+
+template <typename Value>
+Bytes bytes_of(const std::vector<Value>& values) {
+  Bytes bytes(values.size() * sizeof(Value));
+  std::memcpy(bytes.data(), values.data(), bytes.size());
+  return bytes;
+}
 
 /// Seeded, and with no infinity, NaN or denormal as a half or as a float.
 Bytes random_pixels(std::size_t bytes, unsigned seed = 1);

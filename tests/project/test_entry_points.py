@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SPOILERS = ["api/valid_calls.cpp", "api/handle_test.cpp", "sharing/hardship_test.cpp"]
+SPOILERS = ["api/valid_calls.cpp", "api/handle_test.cpp", "sharing/handle_test.cpp"]
 # The first takes no argument, and the second only passes its own on to clGetPlatformIDs.
 EXEMPT = {"clUnloadCompiler", "clIcdGetPlatformIDsKHR"}
 

@@ -53,6 +53,18 @@ std::vector<cl_context_properties> OpenGl::properties() const {
           0};
 }
 
+GlObjects::GlObjects() {
+  const std::vector<cl_uint> words(64, 7);
+  glCreateBuffers(1, &buffer);
+  glNamedBufferData(buffer, words.size() * sizeof(cl_uint), words.data(), GL_DYNAMIC_COPY);
+  glCreateRenderbuffers(1, &renderbuffer);
+  glNamedRenderbufferStorage(renderbuffer, GL_RGBA8, 4, 4);
+  glCreateTextures(GL_TEXTURE_2D, 1, &plane);
+  glTextureStorage2D(plane, 1, GL_RGBA8, 4, 4);
+  glCreateTextures(GL_TEXTURE_3D, 1, &volume);
+  glTextureStorage3D(volume, 1, GL_RGBA8, 4, 4, 4);
+}
+
 WithOpenGl::WithOpenGl() {
   use_context(make_context(gl.properties().data()));
 }

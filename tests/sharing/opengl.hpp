@@ -28,6 +28,16 @@ class OpenGl {
   EGLContext context_ = nullptr;
 };
 
+/// A buffer whose first word is 7, a renderbuffer and two textures, which go with their context.
+struct GlObjects {
+  GlObjects();
+
+  GLuint buffer = 0;
+  GLuint renderbuffer = 0;
+  GLuint plane = 0;
+  GLuint volume = 0;
+};
+
 /// Its OpenCL context is made from an OpenGL one.
 class WithOpenGl : public ApiTest {
  protected:

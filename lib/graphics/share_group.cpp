@@ -62,7 +62,7 @@ class ShareGroup::Thread {
       const std::lock_guard lock(mutex_);
       if (ended_) return;
       tasks_.push_back(std::move(task));
-      wake_.notify_one();
+      wake_.notify_all();
     });
   }
 

@@ -28,7 +28,7 @@ class Monitor {
     const std::lock_guard lock(mutex_);
     streams_[stream].merge(one);
     added_.fetch_add(1, std::memory_order_relaxed);
-    wake_.notify_one();
+    wake_.notify_all();
   }
 
  private:

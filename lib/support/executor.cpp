@@ -60,7 +60,8 @@ void Executor::add_thread() {
 void Executor::find_thread() noexcept {
   if (!has_runnable_task()) return;
   const std::size_t idle = threads_ - running_ - waiting_;
-  if (idle > 0) wake_.notify_one();
+  // One would do, but glibc can lose a wake-up that is meant for only one of several (bug 25847).
+  if (idle > 0) wake_.notify_all();
   if (idle >= tasks_.size() || running_ + idle >= width_) return;
   // If no thread can be had, those that exist will come to the task.
   or_log([&] { add_thread(); });

@@ -75,6 +75,11 @@ class LayersTest(unittest.TestCase):
         self.assertNotEqual(found, [])
         self.assertEqual([line for line in found if not line.startswith("lib/builtins/pack/")], [])
 
+    def test_no_thread_is_woken_singly(self) -> None:
+        # With several waiters, glibc's pthread_cond_signal may wake none of them (bug 25847).
+        for folder in [*LAYERS, "tools"]:
+            self.assertEqual(offences(folder, r"\b(notify_one|pthread_cond_signal)\b"), [])
+
     def test_the_driver_does_not_know_of_the_simulator(self) -> None:
         for layer in LAYERS:
             self.assertEqual(offences(layer, r"(?i)simulat"), [])

@@ -77,7 +77,8 @@ class Scheduler {
   void wake_worker() {
     if (ready_.empty()) return;
     if (idle_workers_ > 0) {
-      work_arrived_.notify_one();
+      // One would do, but glibc can lose a wake-up that is meant for only one (bug 25847).
+      work_arrived_.notify_all();
     } else if (workers_ < kMostWorkers) {
       // The application's signals are not for these threads.
       sigset_t all;

@@ -22,9 +22,14 @@ Ref<Context> create_context(ContextProperties properties, std::vector<Device*> d
   std::shared_ptr<runtime::GlSharing> gl;
   if (properties.gl) {
     gl = std::make_shared<runtime::GlSharing>(*properties.gl);
+    const bool egl = properties.gl->system == graphics::GlHandles::System::egl;
+    require(!gl->devices.empty(), CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+            "the OpenGL context is not NVIDIA's, or the process has already shared through {}, "
+            "and CUDA serves only the first of EGL and GLX",
+            egl ? "GLX" : "EGL");
     require(std::ranges::find_first_of(devices, gl->devices) != devices.end(),
-            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, "the OpenGL context does not render with {}",
-            gl->devices.empty() ? "NVIDIA's driver" : "any of the devices");
+            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+            "the OpenGL context does not render with any of the devices");
     if (chooser == Chooser::driver) devices = gl->devices;
   }
   try {

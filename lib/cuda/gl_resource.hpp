@@ -11,7 +11,8 @@
 
 namespace culvert::cuda {
 
-/// The GPUs that the current context renders with: none if it is not NVIDIA's.
+/// The GPUs that the current context renders with: none if it is not NVIDIA's, or if CUDA has
+/// already served the other of EGL and GLX in this process.
 std::vector<CUdevice> devices_of_gl_context();
 
 /// A registered object. The destructor cannot know that a context is current, and does nothing.

@@ -1,11 +1,11 @@
 // Sharing with a GLX context. What does not depend on the window system is tested under EGL.
+// CUDA serves only one of the two in a process, so the tests that reach it have their own.
 
 #include <future>
 
-#include "tests/support/fixture.hpp"
+#include "tests/sharing/opengl.hpp"
 
 // Last, since Xlib's macros have common names.
-#define GL_GLEXT_PROTOTYPES
 #include <GL/glx.h>
 
 namespace culvert::test {
@@ -54,20 +54,42 @@ class WithGlx : public ApiTest {
 };
 
 TEST_F(WithGlx, SharesABufferOnAnyThread) {
-  GLuint name = 0;
-  const Memory buffer = share_buffer(name);
-  for (const auto thread : {std::launch::deferred, std::launch::async}) {
-    const auto value = static_cast<cl_uint>(thread);
-    std::async(thread, [&] {
-      check(clEnqueueAcquireGLObjects(queue(), 1, buffer.list(), 0, nullptr, nullptr));
-      write(buffer, std::vector{value});
-      check(clEnqueueReleaseGLObjects(queue(), 1, buffer.list(), 0, nullptr, nullptr));
-      check(clFinish(queue()));
+  in_child_process({}, [&] {
+    GLuint name = 0;
+    const Memory buffer = share_buffer(name);
+    for (const auto thread : {std::launch::deferred, std::launch::async}) {
+      const auto value = static_cast<cl_uint>(thread);
+      std::async(thread, [&] {
+        check(clEnqueueAcquireGLObjects(queue(), 1, buffer.list(), 0, nullptr, nullptr));
+        write(buffer, std::vector{value});
+        check(clEnqueueReleaseGLObjects(queue(), 1, buffer.list(), 0, nullptr, nullptr));
+        check(clFinish(queue()));
+      }).get();
+      cl_uint seen = 0;
+      glGetNamedBufferSubData(name, 0, sizeof seen, &seen);
+      EXPECT_EQ(seen, value);
+    }
+  });
+}
+
+TEST_F(WithGlx, IsRefusedAfterEglWhichGoesOnWorking) {
+  // A thread cannot have a context of each.
+  const auto share_under_egl = [] {
+    std::async(std::launch::async, [] {
+      const OpenGl egl;
+      const GlObjects objects;
+      const Memory buffer =
+          create(clCreateFromGLBuffer, make_context(egl.properties().data()), 0, objects.buffer);
     }).get();
-    cl_uint seen = 0;
-    glGetNamedBufferSubData(name, 0, sizeof seen, &seen);
-    EXPECT_EQ(seen, value);
-  }
+  };
+  const ChildOutput output = in_child_process({{"CULVERT_LOG", "1"}}, [&] {
+    share_under_egl();
+    cl_device_id first = device();
+    EXPECT_CL(code_of(clCreateContext, properties(gl).data(), 1, &first, nullptr, nullptr),
+              CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
+    share_under_egl();
+  });
+  EXPECT_THAT(output.err, testing::HasSubstr("has already shared through EGL"));
 }
 
 TEST_F(WithGlx, RefusesAWrongContextWithoutEndingTheProcess) {

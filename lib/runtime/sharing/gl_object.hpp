@@ -13,7 +13,7 @@ struct GlSharing {
   explicit GlSharing(const graphics::GlHandles& handles);
 
   graphics::ShareGroup group;
-  std::vector<Device*> devices;  ///< That it renders with: none if it is another vendor's.
+  std::vector<Device*> devices;  ///< That it renders with: none if CUDA cannot share with it.
   std::mutex mapping;            ///< Taken before an object's lock.
 };
 

@@ -18,6 +18,14 @@ void* gl_function(const char* name) {
   return dlsym(library, name);
 }
 
+bool is_under_glx() {
+  void* const library = dlopen("libGLX.so.0", RTLD_NOW | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  const bool current = reinterpret_cast<void* (*)()>(dlsym(library, "glXGetCurrentContext"))();
+  dlclose(library);
+  return current;
+}
+
 GLint state(GLenum name) {
   GLint value = 0;
   GL(glGetIntegerv)(name, &value);
@@ -160,6 +168,9 @@ class Pixels {
 void require_gl_context() {
   require(GL(glGetString)(GL_VERSION) != nullptr, CUDA_ERROR_INVALID_GRAPHICS_CONTEXT,
           "no OpenGL context is current");
+  static const bool first_was_glx = is_under_glx();
+  require(is_under_glx() == first_was_glx, CUDA_ERROR_INVALID_GRAPHICS_CONTEXT,
+          "the process has used the other of EGL and GLX");
 }
 
 std::size_t gl_buffer_size(unsigned name) {

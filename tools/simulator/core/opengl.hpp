@@ -7,7 +7,7 @@
 
 namespace culvert::simulator {
 
-/// Refuses the call unless a context is current.
+/// Refuses the call unless a context is current, under the same window system as at the first call.
 void require_gl_context();
 
 std::size_t gl_buffer_size(unsigned name);

@@ -11,9 +11,15 @@
 namespace culvert::test {
 namespace {
 
+/// Closing a display unloads libraries of OpenGL's, and what they had allocated then looks leaked.
+constexpr std::pair kNoLeakCheck{"ASAN_OPTIONS", "detect_leaks=0"};
+
 class WithGlx : public ApiTest {
  protected:
-  void SetUp() override {
+  void SetUp() override { open_display(); }
+  void TearDown() override { close_display(); }
+
+  void open_display() {
     display = XOpenDisplay(nullptr);
     if (display == nullptr) GTEST_SKIP() << "there is no X display";
     int wanted[] = {GLX_RGBA, GLX_DOUBLEBUFFER, None};
@@ -28,7 +34,6 @@ class WithGlx : public ApiTest {
     XFree(visual);
     ASSERT_TRUE(glXMakeCurrent(display, window, gl));
   }
-  void TearDown() override { close_display(); }
 
   void close_display() {
     if (display == nullptr) return;
@@ -73,17 +78,16 @@ TEST_F(WithGlx, SharesABufferOnAnyThread) {
 }
 
 TEST_F(WithGlx, IsRefusedAfterEglWhichGoesOnWorking) {
-  // A thread cannot have a context of each.
-  const auto share_under_egl = [] {
-    std::async(std::launch::async, [] {
-      const OpenGl egl;
-      const GlObjects objects;
-      const Memory buffer =
-          create(clCreateFromGLBuffer, make_context(egl.properties().data()), 0, objects.buffer);
-    }).get();
+  const auto share_under_egl = [&] {
+    close_display();  // NVIDIA makes no EGL context current while a GLX one is, on any thread.
+    const OpenGl egl;
+    const GlObjects objects;
+    const Memory buffer =
+        create(clCreateFromGLBuffer, make_context(egl.properties().data()), 0, objects.buffer);
   };
-  const ChildOutput output = in_child_process({{"CULVERT_LOG", "1"}}, [&] {
+  const ChildOutput output = in_child_process({kNoLeakCheck, {"CULVERT_LOG", "1"}}, [&] {
     share_under_egl();
+    open_display();
     cl_device_id first = device();
     EXPECT_CL(code_of(clCreateContext, properties(gl).data(), 1, &first, nullptr, nullptr),
               CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
@@ -99,8 +103,7 @@ TEST_F(WithGlx, RefusesAWrongContextWithoutEndingTheProcess) {
 }
 
 TEST_F(WithGlx, TheDisplayMayBeClosedFirst) {
-  // Closing it unloads libraries of OpenGL's, and what they had allocated then looks leaked.
-  in_child_process({{"ASAN_OPTIONS", "detect_leaks=0"}}, [&] {
+  in_child_process({kNoLeakCheck}, [&] {
     GLuint name = 0;
     const Memory buffer = share_buffer(name);
     close_display();

@@ -39,10 +39,12 @@ bool shows_its_bits(const Value& value) {
   return false;
 }
 
-std::vector<Instruction*> visible_sign_changes(Function& function) {
+std::vector<Instruction*> visible_sign_changes(Function& function,
+                                               Type::TypeID type = Type::FloatTyID) {
   std::vector<Instruction*> changes = collect<Instruction>(function);
-  erase_if(changes, [](const Instruction* each) {
-    return !each->getType()->isFloatTy() || !changes_sign(each) || !shows_its_bits(*each);
+  erase_if(changes, [&](const Instruction* each) {
+    return each->getType()->getScalarType()->getTypeID() != type || !changes_sign(each) ||
+           !shows_its_bits(*each);
   });
   return changes;
 }
@@ -68,7 +70,7 @@ bool may_become_logic(const Instruction& change) {
 }
 
 Value* as_logic(IRBuilder<>& builder, const Instruction& change, Value* bits) {
-  const APInt sign = APInt::getSignMask(32);
+  const APInt sign = APInt::getSignMask(bits->getType()->getScalarSizeInBits());
   return isa<UnaryOperator>(change) ? builder.CreateXor(bits, sign)
                                     : builder.CreateAnd(bits, ~sign);
 }
@@ -80,8 +82,16 @@ void forbid_sign_arithmetic(Function& function) {
   function.addFnAttr(Attribute::NoImplicitFloat);
 }
 
-/// Does what the code generator would, so that every variant starts from the result.
+/// Does for floats what the code generator would, so that every variant starts from the result.
+/// NVIDIA's driver has no arithmetic on halves, whose changes of sign are therefore always logic.
 void settle_signs(Function& function) {
+  for (Instruction* change : visible_sign_changes(function, Type::HalfTyID)) {
+    IRBuilder<> builder(change);
+    Type* type = change->getType();
+    Value* bits =
+        builder.CreateBitCast(change->getOperand(0), type->getWithNewType(builder.getInt16Ty()));
+    replace(*change, builder.CreateBitCast(as_logic(builder, *change, bits), type));
+  }
   for (Instruction* change : visible_sign_changes(function)) {
     auto* source = dyn_cast<BitCastInst>(change->getOperand(0));
     if (!source || !go_together(source, *change)) continue;

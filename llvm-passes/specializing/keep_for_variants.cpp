@@ -9,6 +9,7 @@
 
 #include "llvm-passes/common/common.hpp"
 #include "llvm-passes/specializing/integer_reads.hpp"
+#include "llvm-passes/specializing/lane_turns.hpp"
 
 namespace culvert::passes {
 namespace {
@@ -51,7 +52,8 @@ bool has_suitable_code(Function& entry, const CallOrder& order) {
   for (Function* function : reachable_from(entry)) {
     size += function->getInstructionCount();
     if (size > kMostInstructions || order.recursive.contains(function) ||
-        any_of(make_pointee_range(collect<CallInst>(*function)), rules_out_variants)) {
+        any_of(make_pointee_range(collect<CallInst>(*function)), rules_out_variants) ||
+        lanes_take_turns(*function)) {
       return false;
     }
   }

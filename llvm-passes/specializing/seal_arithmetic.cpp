@@ -18,14 +18,13 @@ namespace {
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
-/// The identity for integers. LLVM has its own for floating point.
-constexpr StringLiteral kIntegerSeal = "culvert.sealed.";
+/// An identity that shows nothing of its operand. LLVM's own, for floating point, shows its class.
+constexpr StringLiteral kSeal = "culvert.sealed.";
 constexpr StringLiteral kResultSeal = "culvert.sealed.result.";
 
 /// Each role has an identity of its own, or a dividend and a divisor that are equal would cancel.
 Value* seal(IRBuilder<>& builder, Value* value, const Twine& role) {
   Type* type = value->getType();
-  if (type->isFPOrFPVectorTy()) return builder.CreateArithmeticFence(value, type);
   std::string name = role.str();
   raw_string_ostream(name) << *type;
   Module& module = *builder.GetInsertBlock()->getModule();
@@ -42,7 +41,7 @@ Value* seal(IRBuilder<>& builder, Value* value, const Twine& role) {
 Value* sealed_value(const Value* value) {
   const auto* call = dyn_cast<CallInst>(value);
   const bool is_seal = call && (call->getIntrinsicID() == Intrinsic::arithmetic_fence ||
-                                call->getCalledOperand()->getName().starts_with(kIntegerSeal));
+                                call->getCalledOperand()->getName().starts_with(kSeal));
   return is_seal ? call->getArgOperand(0) : nullptr;
 }
 
@@ -77,8 +76,8 @@ SetVector<Value*> index_arithmetic(Function& function) {
   return found;
 }
 
-/// LLVM can tell the class of a sealed float. It takes the conversion of an infinity or a NaN for
-/// zero, unless that is the GPU's own instruction.
+/// LLVM takes the conversion of an infinity or a NaN for zero, unless that is the GPU's own
+/// instruction. Narrow types have none, so their operands get the seal that shows nothing.
 Instruction& as_instruction_of_gpu(Instruction& instruction) {
   constexpr Intrinsic::ID kConversions[] = {Intrinsic::nvvm_f2i_rz,  Intrinsic::nvvm_f2ui_rz,
                                             Intrinsic::nvvm_f2ll_rz, Intrinsic::nvvm_f2ull_rz,
@@ -113,8 +112,10 @@ void seal_operands(Instruction& instruction) {
   IRBuilder<> builder(&instruction);
   for (Use& operand : instruction.operands()) {
     if (is_safe_literal(operand, may_trap)) continue;
-    if (may_trap || operand->getType()->isFPOrFPVectorTy()) {
-      operand.set(seal(builder, operand, kIntegerSeal + Twine(operand.getOperandNo()) + "."));
+    if (may_trap || isa<FPToSIInst, FPToUIInst>(instruction)) {
+      operand.set(seal(builder, operand, kSeal + Twine(operand.getOperandNo()) + "."));
+    } else if (operand->getType()->isFPOrFPVectorTy()) {
+      operand.set(builder.CreateArithmeticFence(operand, operand->getType()));
     }
   }
   if (may_trap) {

@@ -142,11 +142,13 @@ TEST_F(SameBits, WhereAConvertedFloatComesToBeOutOfRange) {
         out[2] = nearest(out, n) + 0.5f;
         out[3] = limits[n];
         out[4] = (ulong)(double)limits[n] >> 32;
+        ((global short*)out)[10] = limits[n];
+        ((global uchar*)out)[22] = limits[n];
       })");
-    const Memory out = make_buffer(5 * sizeof(cl_uint));
+    const Memory out = make_buffer(6 * sizeof(cl_uint));
     set_arguments(kernel, out, 0);
-    EXPECT_THAT(in_every_turn(kernel, out, counting(5), 1),
-                ElementsAre(INT32_MAX, 0, INT32_MAX, INT32_MAX, UINT32_MAX));
+    EXPECT_THAT(in_every_turn(kernel, out, counting(6), 1),
+                ElementsAre(INT32_MAX, 0, INT32_MAX, INT32_MAX, UINT32_MAX, 0xff7fff));
   });
 }
 
@@ -170,6 +172,42 @@ TEST_F(SameBits, WhereASignBecomesKnownOrAMaskComesToBeTheSignBit) {
 TEST_F(SameBits, WhereANegatedFloatComesToShareAnAccessWithAnInteger) {
   forced([&] {
     expect_same_bits("x[0] = -x[0]; ((global int*)x)[1] += n;", 1, 0, "-cl-denorms-are-zero");
+  });
+}
+
+TEST_F(SameBits, WhereANegatedHalfIsANaN) {
+  forced([&] {
+    const Kernel kernel = build_kernel(R"(
+      #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+      kernel void negate(global half* x, int m) {
+        x[0] = m == 3 ? -x[0] : x[0];
+        x[1] = m == 3 ? fabs(x[1]) : x[1];
+        vstore2(m == 3 ? -vload2(1, x) : vload2(1, x), 1, x);
+      })");
+    const Memory halves = make_buffer(2 * sizeof(cl_uint));
+    set_arguments(kernel, halves, 3);
+    EXPECT_THAT(in_every_turn(kernel, halves, {0xfe347e12, 0x7e56fe78}, 1),
+                ElementsAre(0x7e34fe12, 0xfe567e78));
+  });
+}
+
+TEST_F(SameBits, WhereLanesTakeTurnsAtOneElement) {
+  forced([&] {
+    for (const std::string turn :
+         {"if (lane % 4 == k) sums[lane / 4 * m] += lane;",
+          "if (lane < 30 + m && k == (lane & 3)) sums[lane / 4 * m] += lane;",
+          "if (lane % n != k) continue; sums[lane / n * m] += lane;"}) {
+      const Kernel kernel = build_kernel(
+          "kernel void sum(global uint* sums, int n, int m) {\n"
+          "  const int lane = get_local_id(0);\n"
+          "  for (int k = 0; k < n; ++k) {" +
+          turn + "}}");
+      const Memory sums = make_buffer(16 * sizeof(cl_uint));
+      set_arguments(kernel, sums, 4, 2);
+      const std::vector<cl_uint> result =
+          in_every_turn(kernel, sums, std::vector<cl_uint>(16), 32, 32);
+      EXPECT_EQ(result[14], 28U + 29 + 30 + 31) << turn;
+    }
   });
 }
 

@@ -9,7 +9,7 @@ namespace culvert::random_kernels {
 namespace {
 
 // In these forms, a capital letter after a dollar sign stands for a further random choice: a Float,
-// an Integer, a Small integer, a Condition, a Place in a buffer or a Variable.
+// an Integer, a Small integer, a Condition, a Place in a buffer, an Output there or a Variable.
 
 using Forms = std::vector<std::string_view>;
 
@@ -55,12 +55,19 @@ const Forms kIntegers = {"($I + $I)",
 const Forms kConditions = {"($I < $I)", "($F > $F)",      "(x < $S * 8)",
                            "($S == 1)", "($S > 2 && $C)", "(($I & 1) == 0)"};
 const Forms kPlaces = {"AT(a, $S)", "AT(b, $S)", "AT(c, $S)", "AT(a, 0)", "AT(b, 0)", "AT(c, 1)"};
+/// A kernel that only reads `a`, and keeps to these words of the others, lets a thread have several
+/// of its work-items.
+const Forms kOwnPlaces = {"AT(b, 6)", "AT(c, 7)"};
+const Forms kOwnPlacesAndInputs = {"AT(a, $S)", "AT(a, $S)", "AT(a, 0)", "AT(b, 6)", "AT(c, 7)"};
 const Forms kVariables = {"u", "v", "w"};
-const Forms kStatements = {"$V = $F;", "$V += $F * $F;", "$V *= $F;", "$P = $F;",
-                           "$P = $F;", "$P += $F * $F;", "h = $I;",   "own[$S & 3] += $F;"};
+const Forms kStatements = {"$V = $F;", "$V += $F * $F;", "$V *= $F;", "$O = $F;",
+                           "$O = $F;", "$O += $F * $F;", "h = $I;",   "own[$S & 3] += $F;"};
 const Forms kExchange = {
     "tile[lane] = $F;\nbarrier(CLK_LOCAL_MEM_FENCE);\n"
     "$V += tile[(uint)(lane + $S) % group];\nbarrier(CLK_LOCAL_MEM_FENCE);"};
+
+/// Only a range that fills a GPU gives a thread several work-items. It is slow on the simulator.
+constexpr std::uint64_t kLargeEvery = 5;
 
 constexpr std::string_view kFrame = R"(#define AT(buffer, word) buffer[{}]
 kernel void everyday(global float* a, global float* b, global float* c, global const float* t,
@@ -72,20 +79,20 @@ kernel void everyday(global float* a, global float* b, global float* c, global c
   uint group = get_local_size(0) * get_local_size(1);
   int h = get_global_id(0);
   float u = AT(a, 0), v = 1, w = 0, own[4] = {{0, 1, 2, 3}};
-{}  AT(a, 5) = u;
-  AT(b, 6) = v + w;
+{}  AT(b, 6) = v + w;
   AT(c, 7) = as_float(h);
 }}
 )";
 
 class Writer {
  public:
-  explicit Writer(std::uint64_t seed) : random_(seed) {}
+  explicit Writer(std::uint64_t seed) : random_(seed), is_large_(seed % kLargeEvery == 1) {}
 
   EverydayKernel kernel() {
     EverydayKernel made;
     made.local = any_of<std::array<std::size_t, 2>>({{32, 1}, {128, 1}, {16, 8}, {8, 2}});
     made.global = {128, made.local[1] * any_of<std::size_t>({1, 2})};
+    if (is_large_) made.global = {any_of<std::size_t>({256, 384}), any_of<std::size_t>({256, 520})};
     if (below(4) == 0) made.offset = {below(9), below(3)};
     for (std::int32_t& each : made.integers) each = any_of({0, 1, 1, 2, 3, 4, 5, 7, 8, 13, -1});
     made.options =
@@ -95,10 +102,11 @@ class Writer {
     const bool in_columns = below(3) != 0;
     made.step_bytes = made.buffer_words() * sizeof(float) / (in_columns ? kWordsOfItem : 1);
     std::string body;
-    const bool exchanges = below(5) == 0;
+    const bool exchanges = below(5) == 0 && !is_large_;
     for (std::size_t left = 2 + below(4); left > 0; --left) {
       body += exchanges && below(3) == 0 ? expand(kExchange, 2) + "\n" : statement(1);
     }
+    body += is_large_ ? "  w += u;\n" : "  AT(a, 5) = u;\n";
     made.source =
         fmt::format(kFrame, in_columns ? "i + ((word) & 7) * items" : "i * 8 + ((word) & 7)", body);
     return made;
@@ -124,7 +132,8 @@ class Writer {
       case 'F': return expand(is_leaf ? kFloatLeaves : kFloats, depth - 1);
       case 'I': return expand(is_leaf ? kIntegerLeaves : kIntegers, depth - 1);
       case 'C': return expand(kConditions, depth - 1);
-      case 'P': return expand(kPlaces, 0);
+      case 'P': return expand(is_large_ ? kOwnPlacesAndInputs : kPlaces, 0);
+      case 'O': return expand(is_large_ ? kOwnPlaces : kPlaces, 0);
       case 'V': return expand(kVariables, 0);
       default: return small_integer();
     }
@@ -157,6 +166,7 @@ class Writer {
   }
 
   std::mt19937_64 random_;
+  bool is_large_;
   std::size_t loops_ = 0;
 };
 

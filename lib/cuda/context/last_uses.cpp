@@ -5,15 +5,24 @@
 
 namespace culvert::cuda {
 
-void LastUses::note(Stream& stream, Sequence sequence) {
+LastUses::Use& LastUses::use_by(Stream& stream) {
   for (Use& use : uses_) {
-    if (use.stream.get() == &stream) {
-      use.sequence = std::max(use.sequence, sequence);
-      return;
-    }
+    if (use.stream.get() == &stream) return use;
   }
   std::erase_if(uses_, [](const Use& use) { return use.stream->has_passed(use.sequence); });
-  uses_.push_back({stream.shared_from_this(), sequence});
+  return uses_.emplace_back(Use{.stream = stream.shared_from_this(), .sequence = 0});
+}
+
+void LastUses::note(Stream& stream, Sequence sequence) {
+  Use& use = use_by(stream);
+  use.sequence = std::max(use.sequence, sequence);
+}
+
+void LastUses::note_and_mark(Stream& stream) {
+  note(stream);
+  std::shared_ptr<UseEnd>& end = use_by(stream).end;
+  if (!end) end = std::make_shared<UseEnd>();
+  stream.mark_when_passed_on(end);
 }
 
 bool LastUses::are_only_in(const Stream& stream) const noexcept {
@@ -24,10 +33,11 @@ bool LastUses::are_only_in(const Stream& stream) const noexcept {
 
 Fences LastUses::unfinished() const noexcept {
   Fences fences;
-  for (const auto& [stream, sequence] : uses_) {
+  for (const auto& [stream, sequence, end] : uses_) {
     if (stream->poll(sequence) != Progress::pending) continue;
     const Sequence last = std::min(sequence, stream->next());
-    if (!or_log([&] { fences.push_back(stream->fence(last)); })) stream->drain();
+    const Ref<Fence> mark = end ? stream->fence_of(*end, sequence) : nullptr;
+    if (!or_log([&] { fences.push_back(mark ? mark : stream->fence(last)); })) stream->drain();
   }
   return fences;
 }
@@ -37,7 +47,7 @@ void UseOrder::use_in(Stream& stream) {
     std::erase_if(awaited_, [](const Ref<Fence>& fence) { return fence->known_done(); });
     for (const Ref<Fence>& fence : awaited_) stream.wait_for(*fence);
   }
-  uses_.note(stream);
+  marks_ends_ ? uses_.note_and_mark(stream) : uses_.note(stream);
 }
 
 void UseOrder::end_lease() noexcept {

@@ -15,6 +15,9 @@ class LastUses {
   /// Notes a use by the command being issued.
   void note(Stream& stream) { note(stream, stream.next()); }
   void note(Stream& stream, Sequence sequence);
+  /// The same, for what is worth a CUDA event when its stream goes on to other work. Its use is
+  /// then seen to end, however long that work takes.
+  void note_and_mark(Stream& stream);
   /// Notes that anything in the stream, now or later, may be a use.
   void note_for_good(Stream& stream) { note(stream, UINT64_MAX); }
 
@@ -28,7 +31,11 @@ class LastUses {
   struct Use {
     std::shared_ptr<Stream> stream;
     Sequence sequence;
+    std::shared_ptr<UseEnd> end;
   };
+
+  Use& use_by(Stream& stream);
+
   std::vector<Use> uses_;
 };
 
@@ -36,6 +43,10 @@ class LastUses {
 /// running. Its owner supplies the lock.
 class UseOrder {
  public:
+  explicit UseOrder(bool marks_ends) : marks_ends_(marks_ends) {}
+
+  /// Whether its fences may lie well ahead of those of memory that was released earlier.
+  bool marks_ends() const noexcept { return marks_ends_; }
   /// Orders the command being issued after whatever the memory waits for, and notes the use.
   void use_in(Stream& stream);
   LastUses& uses() noexcept { return uses_; }
@@ -53,6 +64,7 @@ class UseOrder {
   bool awaits_only(const Stream* stream) const noexcept;
 
  private:
+  bool marks_ends_;
   Fences awaited_;
   LastUses uses_;
 };

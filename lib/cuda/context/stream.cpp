@@ -191,6 +191,33 @@ Ref<Fence> Stream::end_fence(Timing timing) {
   return fence;
 }
 
+void Stream::mark_when_passed_on(const std::shared_ptr<UseEnd>& end) {
+  const Lock lock(mutex_);
+  if (end->sequence == 0 || end->fence) open_ends_.push_back(end);
+  *end = {.sequence = next()};
+}
+
+Ref<Fence> Stream::fence_of(const UseEnd& end, Sequence sequence) const noexcept {
+  const Lock lock(mutex_);
+  return end.sequence == sequence ? end.fence : nullptr;
+}
+
+void Stream::place_use_ends() noexcept {
+  Ref<Fence> fence;
+  std::erase_if(open_ends_, [&](const std::weak_ptr<UseEnd>& open) {
+    mutex_.assume_held();
+    const std::shared_ptr<UseEnd> end = open.lock();
+    if (!end) return true;
+    if (end->sequence == next()) return false;
+    if (!fence && !has_passed(end->sequence) &&
+        or_log([&] { fence = make_fence(last_issued(), Timing::off); })) {
+      fence->record(ordered_handle());
+    }
+    *end = fence ? UseEnd{end->sequence, fence} : UseEnd();
+    return true;
+  });
+}
+
 void Stream::wait_for(Fence& fence) {
   if (&fence.stream() == this || fence.known_done()) return;
   fence.hasten();

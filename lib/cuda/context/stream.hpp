@@ -26,6 +26,7 @@ using KernelName = std::shared_ptr<const std::string>;
 class Batcher;
 class Fence;
 class Partition;
+struct UseEnd;
 
 /// A CUDA stream whose commands are numbered, so that remembering where something was last used
 /// costs a store and no CUDA event. One thread at a time issues commands; any may ask about them.
@@ -92,6 +93,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// The same for a time stamp right ahead of the next work of the command being issued. If that
   /// follows `previous_end` within moments, the two share a CUDA event.
   Ref<Fence> start_fence(Ref<Fence> previous_end);
+  /// Makes `end` that of the command being issued. It gets its fence ahead of the first later work
+  /// that is not gathered, unless that work's command has taken it over.
+  void mark_when_passed_on(const std::shared_ptr<UseEnd>& end);
+  /// The fence that `end` has got, if it has one and is that of the command `sequence`.
+  Ref<Fence> fence_of(const UseEnd& end, Sequence sequence) const noexcept;
   /// Holds later commands, on the GPU, until `fence` is passed. Needs a Scope.
   void wait_for(Fence& fence);
   /// The same for a fence of end_fence(), at the start of a command. It is often cheaper, in the
@@ -158,6 +164,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void submit_batch() noexcept REQUIRES(mutex_);
   void interrupt_batching() noexcept REQUIRES(mutex_);
   void place_start() noexcept REQUIRES(mutex_);
+  void place_use_ends() noexcept REQUIRES(mutex_);
   void stop_batching() noexcept REQUIRES(mutex_);
 
   Context& context_;
@@ -184,6 +191,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::pair<std::uint64_t, Sequence> followed_ GUARDED_BY(mutex_);
   std::unique_ptr<Batcher> batcher_ GUARDED_BY(mutex_);
   Ref<Fence> batch_end_ GUARDED_BY(mutex_);  ///< What fence() gives while work is gathered.
+  std::vector<std::weak_ptr<UseEnd>> open_ends_ GUARDED_BY(mutex_);  ///< Those with no fence yet.
   bool next_goes_alone_ GUARDED_BY(mutex_) = false;
   Ref<Fence> start_;  ///< A start that has yet to be placed. Only the thread that issues uses it.
   // These change under the lock.
@@ -256,6 +264,12 @@ class Fence final : public Mark {
   CUevent event_ = nullptr;
   Ref<Fence> same_as_;             ///< For a start, the end whose event it may share.
   std::uint64_t recorded_at_ = 0;  ///< If it is timed.
+};
+
+/// Where a stream's last use of something ends. The stream's lock guards it.
+struct UseEnd {
+  Sequence sequence = 0;
+  Ref<Fence> fence;
 };
 
 }  // namespace culvert::cuda

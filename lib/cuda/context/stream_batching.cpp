@@ -32,6 +32,7 @@ void Stream::stop_batching() noexcept {
 CUstream Stream::handle() noexcept {
   const Lock lock(mutex_);
   interrupt_batching();
+  place_use_ends();
   place_start();
   used_by_ = next();
   ++places_taken_;
@@ -43,6 +44,7 @@ void Stream::issue(const Work& work) {
   used_by_ = next();
   if (batcher_ && gather(work)) return;
   submit_batch();
+  place_use_ends();
   const Ref<Fence> start = start_;
   place_start();
   ++places_taken_;

@@ -35,7 +35,7 @@ struct Request {
 /// Its owner supplies the lock.
 class Allocation {
  public:
-  Allocation(Gpu& gpu, const Request& request) : gpu_(gpu), request_(request) {}
+  Allocation(Gpu& gpu, const Request& request);
   virtual ~Allocation() = default;
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;

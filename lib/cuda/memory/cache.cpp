@@ -15,12 +15,16 @@ constexpr std::uint64_t kPatience = 1'000'000'000;
 }  // namespace
 
 void Cache::Shelf::add(Allocations::node_type entry) noexcept {
-  retry_until_allocated([&] { by_size_.emplace(entry.mapped()->request(), entry.key()); });
+  retry_until_allocated([&] {
+    by_size_.emplace(entry.mapped()->request(), entry.key());
+    if (entry.mapped()->order().marks_ends()) marked_.insert(entry.key());
+  });
   by_age_.insert(by_age_.end(), std::move(entry));
 }
 
 Cache::Allocations::node_type Cache::Shelf::remove(Allocations::iterator entry) noexcept {
   by_size_.erase({entry->second->request(), entry->first});
+  marked_.erase(entry->first);
   return by_age_.extract(entry);
 }
 
@@ -109,6 +113,13 @@ void Cache::find_idle() noexcept {
       Allocations& waiting = shelf->second.by_age();
       while (!waiting.empty() && waiting.begin()->second->order().drop_last_if_passed()) {
         passed.insert(passed.end(), unshelve(shelf->second, waiting.begin()));
+      }
+      const std::set<std::uint64_t>& marked = shelf->second.marked();
+      for (auto key = marked.begin(); key != marked.end();) {
+        const auto entry = waiting.find(*key++);
+        if (entry->second->order().drop_last_if_passed()) {
+          passed.insert(unshelve(shelf->second, entry));
+        }
       }
       shelf = waiting.empty() ? busy_.erase(shelf) : std::next(shelf);
     }

@@ -61,6 +61,8 @@ class Cache {
   class Shelf {
    public:
     Allocations& by_age() noexcept { return by_age_; }
+    /// The keys of those whose fences need not pass in the order of their release.
+    const std::set<std::uint64_t>& marked() const noexcept { return marked_; }
     void add(Allocations::node_type entry) noexcept;
     Allocations::node_type remove(Allocations::iterator entry) noexcept;
     /// The smallest that serves `request` with at most `surplus` bytes to spare, or the end.
@@ -69,6 +71,7 @@ class Cache {
    private:
     Allocations by_age_;
     std::set<std::pair<Request, std::uint64_t>> by_size_;
+    std::set<std::uint64_t> marked_;
   };
 
   void shelve(Allocations::node_type entry) noexcept REQUIRES(mutex_);
@@ -95,7 +98,8 @@ class Cache {
   std::size_t idle_bytes_ GUARDED_BY(mutex_) = 0;
   /// The keys of those that became idle since the last shrink, and are larger than the limit.
   std::vector<std::uint64_t> oversize_ GUARDED_BY(mutex_);
-  /// By a stream that each waits for. Fences pass in order, so only the oldest need be polled.
+  /// By a stream that each waits for. Fences pass in order, so of those that are not marked
+  /// only the oldest need be polled.
   std::unordered_map<const Stream*, Shelf> busy_ GUARDED_BY(mutex_);
   std::set<std::uint64_t> given_up_ GUARDED_BY(mutex_);  ///< The keys of busy ones.
   Allocations evicted_ GUARDED_BY(mutex_);

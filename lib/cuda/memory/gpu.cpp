@@ -30,6 +30,10 @@ std::uint64_t end_of_cache_life() {
 
 }  // namespace
 
+// A kernel that goes through an eighth of the cache's size takes far longer than an event does.
+Allocation::Allocation(Gpu& gpu, const Request& request)
+    : gpu_(gpu), request_(request), order_(request.size >= gpu.cache_limit() / 8) {}
+
 void ReturnToCache::operator()(Allocation* allocation) const noexcept {
   Gpu& gpu = allocation->gpu();
   gpu.cache_of(allocation->request().kind).put(std::unique_ptr<Allocation>(allocation));

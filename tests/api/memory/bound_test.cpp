@@ -280,6 +280,21 @@ TEST_F(MemoryBound, IsMetWhileAKernelRunsWhateverTheSizes) {
   });
 }
 
+TEST_F(MemoryBound, IsMetWhileALaterKernelOfTheSameQueueRuns) {
+  measured(kSmallCard, [&] {
+    Gate gate(context());
+    for (int step = 0; step < 20; ++step) occupy();
+    std::vector<Memory> large = take(4, card_bytes() / 16);
+    std::vector<Memory> small = take(1, 4);
+    gate.close(queue());
+    EXPECT_GT(taken(), card_bytes() / 8);
+    small.clear();
+    large.clear();
+    EXPECT_TRUE(eventually([&] { return taken() <= cache_limit(); })) << taken();
+    EXPECT_TRUE(gate.holds());
+  });
+}
+
 TEST_F(MemoryBound, IsMetByImagesWhileAKernelRuns) {
   measured(kSmallCard, [&] {
     const Queue other = make_queue();

@@ -43,6 +43,10 @@ std::string cache_key(binary::Job& job, const std::string& build) {
 }  // namespace
 
 binary::Outcome compile(binary::Job job, const Settings& chosen) {
+  return compile(std::move(job), chosen, compiler_build(chosen));
+}
+
+binary::Outcome compile(binary::Job job, const Settings& chosen, const std::string& build) {
   std::error_code ignored;
   if (job.working_directory.empty()) job.working_directory = fs::current_path(ignored);
   job.limits = {chosen.build_seconds, chosen.build_memory, chosen.build_nesting};
@@ -52,7 +56,6 @@ binary::Outcome compile(binary::Job job, const Settings& chosen) {
 
   const Cache cache(chosen);
   publish_source(job, cache, chosen);
-  const std::string build = compiler_build(chosen);
   const std::string key = cache_key(job, build);
   const bool cached = chosen.kernel_cache && !build.empty();
 

@@ -12,5 +12,7 @@ namespace culvert::compiler_client {
 /// The settings give the job's limits; a job with no working directory gets the process's.
 /// A compiler that is missing, crashes or passes a limit gives a failure whose log says so.
 binary::Outcome compile(binary::Job job, const Settings& chosen = settings());
+/// The same for a caller that has just asked for compiler_build(), which takes many system calls.
+binary::Outcome compile(binary::Job job, const Settings& chosen, const std::string& build);
 
 }  // namespace culvert::compiler_client

@@ -26,7 +26,7 @@ Verdict run_job(binary::Job job, Program::Build& build) {
   const bool inputs_have_argument_info = std::ranges::any_of(job.inputs, asks_for_argument_info);
   const trace::BuildStep observed(job.action == Action::link ? "link" : "compile");
   std::string compiler_build = compiler_client::compiler_build();
-  binary::Outcome outcome = compiler_client::compile(std::move(job));
+  binary::Outcome outcome = compiler_client::compile(std::move(job), settings(), compiler_build);
   build.log = std::move(outcome.log);
   if (outcome.verdict == Verdict::success) {
     if (inputs_have_argument_info) outcome.program.options += fmt::format(" {}", kArgumentInfo);

@@ -11,6 +11,10 @@ const Environment kTwoDevices = {{"CULVERT_SIM_DEVICES", "2"}};
 
 class Sweeps : public testing::TestWithParam<Workload> {
  protected:
+  void SetUp() override {
+    if (!devices().empty() && !GetParam().is_offered()) GTEST_SKIP() << "the device lacks this";
+  }
+
   static void round(const Trial& trial) {
     const Scene scene;
     trial([&] { GetParam().run(scene); });

@@ -25,6 +25,7 @@ class Suite:
     binary: Path
     arguments: list[str] = field(default_factory=list)
     reduced: list[str] = field(default_factory=list)
+    reduced_last: list[str] = field(default_factory=list)
     reduced_environment: dict[str, str] = field(default_factory=dict)
     tests: str = ".*"
     full_only: str = ""
@@ -34,12 +35,14 @@ class Suite:
 
     def mode(self, full: bool) -> str:
         """A suite that has nothing to reduce always runs in full."""
-        return "reduced" if not full and (self.reduced or self.reduced_environment) else "full"
+        is_reducible = self.reduced or self.reduced_last or self.reduced_environment
+        return "reduced" if is_reducible and not full else "full"
 
     def command(self, names: Iterable[str], full: bool) -> list[str]:
         if self.protocol == "conversions":
             names = [conversion for name in names for conversion in conversions_to(name)]
-        return [str(self.binary), *self.arguments, *([] if full else self.reduced), *names]
+        before, after = ([], []) if full else (self.reduced, self.reduced_last)
+        return [str(self.binary), *self.arguments, *before, *names, *after]
 
     def can_start(self) -> bool:
         """False if the dynamic linker refuses the binary."""

@@ -105,8 +105,9 @@ class RunnerTest(unittest.TestCase):
 
     def test_records_the_mode(self) -> None:
         table = 'reduced = ["-w"]\nreduced_environment.FAKE_CAP = "1G"\nfull_only = "b"'
+        table += '\nreduced_last = ["-last"]'
         self.run_suite({"a": "", "b": ""}, table=table)
-        self.assertEqual(self.calls(), ["-w a 1G"])
+        self.assertEqual(self.calls(), ["-w a -last 1G"])
         self.assertEqual([record.mode for record in self.records().values()], ["reduced", ""])
         self.run_suite({"a": "", "b": ""}, "--full", table=table)
         self.assertEqual(self.calls(), ["b", "a"])

@@ -95,10 +95,23 @@ void decode_set(Decoder& decoder) {
   decoder.assign(result, pack(decoder, elements, result.bits() / type.elements));
 }
 
+/// The GPU's choice between floats can change an operand's sign bit on the way, so a NaN that is
+/// negated for it keeps its other bits.
+Operand chosen_source(Decoder& decoder, size_t index, Type type) {
+  constexpr uint32_t kSign = 0x80000000;
+  const Operand value = decoder.source(index, type);
+  const std::optional<Foldable> made = type == kF32 ? decoder.foldable_in(value) : std::nullopt;
+  if (!made || made->kind == Foldable::Kind::kProduct) return value;
+  return decoder.compute(made->kind == Foldable::Kind::kNegation
+                             ? lanewise([](uint32_t bits) { return bits ^ kSign; })
+                             : lanewise([](uint32_t bits) { return bits & ~kSign; }),
+                         {made->left});
+}
+
 void decode_select(Decoder& decoder) {
   const Type type = decoder.take_type();
-  decoder.assign(type, select(decoder, decoder.source(1, type), decoder.source(2, type),
-                              decoder.source(3, kPredicate)));
+  decoder.assign(type, select(decoder, chosen_source(decoder, 1, type),
+                              chosen_source(decoder, 2, type), decoder.source(3, kPredicate)));
 }
 
 void decode_select_by_sign(Decoder& decoder) {

@@ -93,8 +93,8 @@ Operation negation(Type type) {
 bool fuse(Decoder& decoder, const Form& form, bool subtracts) {
   const std::array terms = {decoder.source(1, form.type), decoder.source(2, form.type)};
   for (const int index : {0, 1}) {
-    const std::optional<Product> product = decoder.product_in(terms[index]);
-    if (!product) continue;
+    const std::optional<Foldable> product = decoder.foldable_in(terms[index]);
+    if (!product || product->kind != Foldable::Kind::kProduct) continue;
     std::array sources = {product->left, product->right, prepare(decoder, form, terms[1 - index])};
     Operand& subtrahend = index == 0 ? sources[2] : sources[0];
     if (subtracts) subtrahend = decoder.compute(negation(form.type), {subtrahend});
@@ -123,7 +123,7 @@ void decode_multiply(Decoder& decoder) {
   const std::array factors = {prepare(decoder, form, decoder.source(1, form.type)),
                               prepare(decoder, form, decoder.source(2, form.type))};
   decoder.assign(form.type, evaluate(decoder, form, multiply, factors));
-  decoder.note_product({factors[0], factors[1]});
+  decoder.note_foldable({Foldable::Kind::kProduct, factors[0], factors[1]});
 }
 
 /// fma and mad.
@@ -216,9 +216,14 @@ void decode_transcendental(Decoder& decoder) {
         }));
 }
 
+void note_sign_change(Decoder& decoder, const Form& form, Foldable::Kind kind) {
+  if (form.type == kF32 && !form.flushes) decoder.note_foldable({kind, decoder.source(1, kF32)});
+}
+
 void decode_negate(Decoder& decoder) {
   const Form form = take_form(decoder);
   apply(decoder, form, negation(form.type));
+  note_sign_change(decoder, form, Foldable::Kind::kNegation);
 }
 
 void decode_absolute(Decoder& decoder) {
@@ -226,6 +231,7 @@ void decode_absolute(Decoder& decoder) {
   apply(decoder, form, for_float(form.type, []<typename T>(T) {
           return lanewise([](T a) { return canonical(std::abs(a)); });
         }));
+  note_sign_change(decoder, form, Foldable::Kind::kMagnitude);
 }
 
 /// The mode is 1 for max, and the flag is .NaN. Negative zero is less than positive zero.

@@ -387,19 +387,19 @@ void Decoder::aim_here(size_t branch) {
   code_[branch].immediate = code_.size();
 }
 
-void Decoder::note_product(const Product& product) {
-  if (!guard_.present) products_[code_.back().operands[0].index] = {product, code_.size()};
+void Decoder::note_foldable(const Foldable& operation) {
+  if (!guard_.present) foldables_[code_.back().operands[0].index] = {operation, code_.size()};
 }
 
-std::optional<Product> Decoder::product_in(Operand value) const {
-  const auto found = value.is_register() ? products_.find(value.index) : products_.end();
-  if (found == products_.end()) return std::nullopt;
-  const auto& [product, position] = found->second;
+std::optional<Foldable> Decoder::foldable_in(Operand value) const {
+  const auto found = value.is_register() ? foldables_.find(value.index) : foldables_.end();
+  if (found == foldables_.end()) return std::nullopt;
+  const auto& [operation, position] = found->second;
   if (position <= block_begin_) return std::nullopt;
-  for (const Operand factor : {product.left, product.right}) {
-    if (factor.is_register() && registers_[factor.index].written_at >= position) return {};
+  for (const Operand source : {operation.left, operation.right}) {
+    if (source.is_register() && registers_[source.index].written_at >= position) return {};
   }
-  return registers_[value.index].written_at == position ? std::optional(product) : std::nullopt;
+  return registers_[value.index].written_at == position ? std::optional(operation) : std::nullopt;
 }
 
 }  // namespace culvert::simulator::ptx

@@ -39,8 +39,12 @@ struct Address {
   int64_t offset;
 };
 
-/// The factors of a multiplication that a later addition may fuse with.
-struct Product {
+/// An operation that the assembler may fold into a later one: a product into a sum, or a change of
+/// sign into a choice.
+struct Foldable {
+  enum class Kind : uint8_t { kProduct, kNegation, kMagnitude };
+
+  Kind kind;
   Operand left;
   Operand right;
 };
@@ -135,10 +139,10 @@ class Decoder {
   void aim_at_label(size_t branch, std::string_view label);
   void aim_here(size_t branch);
 
-  /// Notes that the instruction's destination now holds this product.
-  void note_product(const Product& product);
-  /// The factors of `value`, if they are still in their registers.
-  std::optional<Product> product_in(Operand value) const;
+  /// Notes that the instruction's destination now holds the result of this.
+  void note_foldable(const Foldable& operation);
+  /// What made `value`, if its operands are still in their registers.
+  std::optional<Foldable> foldable_in(Operand value) const;
 
  private:
   struct Reference {
@@ -169,7 +173,7 @@ class Decoder {
   Operand carry_flag_;
   size_t block_begin_ = 0;  ///< Where the current basic block starts.
   /// By register, with the length of the code then.
-  std::unordered_map<uint32_t, std::pair<Product, size_t>> products_;
+  std::unordered_map<uint32_t, std::pair<Foldable, size_t>> foldables_;
 
   // The current instruction.
   const Statement* statement_ = nullptr;

@@ -47,6 +47,8 @@ void Stream::issue(const Work& work) {
   place_use_ends();
   const Ref<Fence> start = start_;
   place_start();
+  // Creating the event of the end would otherwise count as the time of short work on an idle GPU.
+  if (start) context_.return_event(context_.take_event(true), true);
   ++places_taken_;
   const CUresult result = cuda::issue(work, ordered_handle());
   if (result != CUDA_SUCCESS) raise(result, call_name(work));

@@ -1,7 +1,8 @@
 // The GPU negates a float, and takes its magnitude, by arithmetic, which replaces a NaN and may
 // flush a denormal. To LLVM both only change the sign bit, so it makes `-x` of `as_uint(x) ^ sign`,
 // and the other way round. The first spoils a sort key, or an integer that is kept in a float. The
-// second depends on the code nearby, which differs in a variant.
+// second depends on the code nearby, which differs in a variant. So does whether the assembler
+// folds the change into a choice between two floats, which is logic again.
 
 #include <llvm/IR/PatternMatch.h>
 
@@ -69,10 +70,24 @@ bool may_become_logic(const Instruction& change) {
   });
 }
 
+/// A magnitude of what arithmetic has made is the same either way.
+bool is_visibly_chosen(const Use& use) {
+  return isa<SelectInst, PHINode>(use.getUser()) && shows_its_bits(*use.getUser()) &&
+         !match(use.get(), m_FAbs(m_BinOp()));
+}
+
 Value* as_logic(IRBuilder<>& builder, const Instruction& change, Value* bits) {
   const APInt sign = APInt::getSignMask(bits->getType()->getScalarSizeInBits());
   return isa<UnaryOperator>(change) ? builder.CreateXor(bits, sign)
                                     : builder.CreateAnd(bits, ~sign);
+}
+
+Value* logic_in_place_of(Instruction& change) {
+  IRBuilder<> builder(&change);
+  Type* type = change.getType();
+  Type* bits = type->getWithNewType(builder.getIntNTy(type->getScalarSizeInBits()));
+  Value* changed = as_logic(builder, change, builder.CreateBitCast(change.getOperand(0), bits));
+  return builder.CreateBitCast(changed, type);
 }
 
 }  // namespace
@@ -82,15 +97,16 @@ void forbid_sign_arithmetic(Function& function) {
   function.addFnAttr(Attribute::NoImplicitFloat);
 }
 
-/// Does for floats what the code generator would, so that every variant starts from the result.
-/// NVIDIA's driver has no arithmetic on halves, whose changes of sign are therefore always logic.
+/// Does for floats what the code generator and the assembler would, so that every variant starts
+/// from the result. NVIDIA's driver has no arithmetic on halves, so theirs are always logic.
 void settle_signs(Function& function) {
   for (Instruction* change : visible_sign_changes(function, Type::HalfTyID)) {
-    IRBuilder<> builder(change);
-    Type* type = change->getType();
-    Value* bits =
-        builder.CreateBitCast(change->getOperand(0), type->getWithNewType(builder.getInt16Ty()));
-    replace(*change, builder.CreateBitCast(as_logic(builder, *change, bits), type));
+    replace(*change, logic_in_place_of(*change));
+  }
+  for (Instruction* change : visible_sign_changes(function)) {
+    if (none_of(change->uses(), is_visibly_chosen)) continue;
+    change->replaceUsesWithIf(logic_in_place_of(*change), is_visibly_chosen);
+    if (change->use_empty()) change->eraseFromParent();
   }
   for (Instruction* change : visible_sign_changes(function)) {
     auto* source = dyn_cast<BitCastInst>(change->getOperand(0));
@@ -122,14 +138,16 @@ void hide_copied_signs(Function& function) {
 }
 
 /// What settle_signs left must stay arithmetic. The code generator cannot make logic of inline PTX,
-/// nor cancel it with another sign change.
+/// nor cancel it with another sign change. The assembler cannot fold a sum into a choice.
 void pin_sign_arithmetic(Function& function) {
   const bool flushes =
       function.getDenormalMode(APFloat::IEEEsingle()).Output == DenormalMode::PreserveSign;
   for (Instruction* change : visible_sign_changes(function)) {
-    if (!may_become_logic(*change)) continue;
-    const std::string code = std::string(isa<UnaryOperator>(change) ? "neg" : "abs") +
-                             (flushes ? ".ftz" : "") + ".f32 $0, $1;";
+    const bool is_chosen = any_of(change->uses(), is_visibly_chosen);
+    if (!is_chosen && !may_become_logic(*change)) continue;
+    const std::string type = flushes ? ".ftz.f32" : ".f32";
+    std::string code = (isa<UnaryOperator>(change) ? "neg" : "abs") + type + " $0, $1;";
+    if (is_chosen) code += " add.rn" + type + " $0, $0, 0f80000000;";
     IRBuilder<> builder(change);
     replace(*change, opaque_instruction(builder, code, "=f,f", change->getOperand(0)));
   }

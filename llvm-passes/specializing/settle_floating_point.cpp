@@ -181,6 +181,17 @@ void withdraw_licences(Function& function) {
   }
 }
 
+/// The code generator would pass such a NaN on, where the GPU's arithmetic gives its own.
+void hide_literal_nans(Function& function) {
+  for (Instruction* instruction : collect<Instruction>(function)) {
+    if (!isa<BinaryOperator>(instruction) && !match(instruction, m_Intrinsic<Intrinsic::fma>()))
+      continue;
+    for (Use& operand : instruction->operands()) {
+      if (match(operand.get(), m_NaN())) hide(operand);
+    }
+  }
+}
+
 }  // namespace
 
 void settle_floating_point(Module& module) {
@@ -195,6 +206,7 @@ void settle_floating_point(Module& module) {
       }
     }
     withdraw_licences(function);
+    hide_literal_nans(function);
     hide_from_approximations(function);
   }
 }

@@ -175,6 +175,30 @@ TEST_F(SameBits, WhereANegatedFloatComesToShareAnAccessWithAnInteger) {
   });
 }
 
+TEST_F(SameBits, WhereANegationComesToBeChosen) {
+  forced([&] {
+    expect_same_bits(R"(
+      const float first = x[0];
+      x[2] = first;
+      x[3] = -first;
+      x[4] = fabs(first);
+      x[5] = get_global_id(0) % 2 == 0 ? x[2 + n] : first;
+      x[6] = get_global_id(0) % 2 == 0 ? x[2 + m] : first;)",
+                     1, 2);
+  });
+}
+
+TEST_F(SameBits, WhereATermIsALiteralNaN) {
+  forced([&] {
+    expect_same_bits(R"(
+      for (int i = 0; i < n; ++i) {
+        x[i] += x[8] * (x[9] * 2 + (float)i / i);
+        if (i == 1) break;
+      })",
+                     4, 0);
+  });
+}
+
 TEST_F(SameBits, WhereANegatedHalfIsANaN) {
   forced([&] {
     const Kernel kernel = build_kernel(R"(

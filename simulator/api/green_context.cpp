@@ -137,6 +137,7 @@ CUresult cuGreenCtxCreate(CUgreenCtx* handle, CUdevResourceDesc descriptor, CUde
     require_value(flags == CU_GREEN_CTX_DEFAULT_STREAM, "the default stream's flag is required");
     require(resource.device == &device, CUDA_ERROR_INVALID_DEVICE,
             "the resources are another device's");
+    drain(device);
     device.require_healthy();
     Context& primary = primary_context(device);
     primary.activate();

@@ -36,6 +36,8 @@ Context::Context(std::vector<Device*> devices, std::vector<cl_context_properties
     cuda::Gpu& gpu = device->activate();
     gpu_indices_.push_back(std::ranges::find(gpus_, &gpu) - gpus_.begin());
     if (gpu_indices_.back() == gpus_.size()) users_.emplace_back(*gpus_.emplace_back(&gpu));
+    // CUDA makes a partition only once every kernel has ended, so it cannot be left to a queue.
+    if (device->parent() != nullptr) partitions_.push_back(gpu.partitions().of(device->slices()));
   }
   for (std::size_t index = 1; index < gpus_.size(); ++index) {
     for (cuda::Gpu* earlier : std::span(gpus_).first(index)) {
@@ -52,6 +54,7 @@ Context::~Context() {
   svm_.reset();
   spare_printf_memory_.clear();
   gl_.reset();
+  partitions_.clear();
   users_.clear();
   if (!destructor_callbacks_.empty()) or_log([&] { destructor_callbacks_.take()(); });
 }

@@ -79,6 +79,7 @@ class Context final : public Object<_cl_context> {
   std::vector<cuda::Gpu*> gpus_;
   std::vector<std::size_t> gpu_indices_;
   std::vector<cuda::Gpu::User> users_;
+  std::vector<std::shared_ptr<cuda::Partition>> partitions_;
   bool has_untrusted_peers_ = false;
   std::vector<cl_context_properties> properties_;
   Notify notify_;

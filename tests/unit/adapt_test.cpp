@@ -82,7 +82,14 @@ TEST(Verdicts, ComeEarlyOnlyWhenClear) {
 TEST(Verdicts, CountDoubtAgainstTheVariant) {
   EXPECT_EQ(verdict_of({960, 960, 1500, 960, 960, 960, 960}), Verdict::faster);
   EXPECT_EQ(verdict_of({980, 980, 980, 980, 980, 980, 980}), Verdict::not_faster);
-  EXPECT_EQ(verdict_of({500, 2000, 500, 2000, 500, 500, 500}), Verdict::not_faster);
+  std::vector<Ratio> erratic;
+  while (judge(erratic) == Verdict::open) erratic.push_back(erratic.size() % 3 == 1 ? 2000 : 500);
+  EXPECT_EQ(judge(erratic), Verdict::not_faster);
+}
+
+TEST(Verdicts, OutlastAFewSpoiltTimings) {
+  EXPECT_EQ(verdict_of({1300, 900, 1100, 900, 900, 900, 900}), Verdict::open);
+  EXPECT_EQ(verdict_of({1300, 900, 1100, 900, 900, 900, 900, 900}), Verdict::faster);
 }
 
 /// What is tried, if the variants at `winners` are the faster ones.

@@ -17,9 +17,12 @@ struct EarlyVerdict {
 };
 constexpr EarlyVerdict kEarlyVerdicts[] = {{2, 0, 1100}, {3, 800, 1030}, {4, 940, 990}};
 
-/// After this many, a variant must have won all but one, and by this much in the middle.
-constexpr std::size_t kMostComparisons = 7;
+/// From this many on, a variant must win by this much in the middle, and lose at most a quarter.
+constexpr std::size_t kUsualComparisons = 7;
 constexpr Ratio kLeastGain = 970;
+/// A verdict lasts, and a late host or another process spoils some timings. So a variant that wins
+/// in the middle, but has lost too often, goes on until it has had this many.
+constexpr std::size_t kMostComparisons = 16;
 
 }  // namespace
 
@@ -35,9 +38,11 @@ Verdict judge(std::span<const Ratio> comparisons) {
     if (std::ranges::max(comparisons) < all_below) return Verdict::faster;
     if (std::ranges::min(comparisons) > all_above) return Verdict::not_faster;
   }
-  if (comparisons.size() < kMostComparisons) return Verdict::open;
+  if (comparisons.size() < kUsualComparisons) return Verdict::open;
+  if (median(comparisons) > kLeastGain) return Verdict::not_faster;
   const auto lost = std::ranges::count_if(comparisons, [](Ratio each) { return each >= kEven; });
-  return lost <= 1 && median(comparisons) <= kLeastGain ? Verdict::faster : Verdict::not_faster;
+  if (static_cast<std::size_t>(lost) <= comparisons.size() / 4) return Verdict::faster;
+  return comparisons.size() < kMostComparisons ? Verdict::open : Verdict::not_faster;
 }
 
 History find_history(const std::string& key) {

@@ -116,7 +116,8 @@ TEST(OlderArchitectures, CanBeChosenOnANewerGpu) {
     EXPECT_THAT(binary_of(program), HasSubstr(".target sm_52"));
     run_workloads();
   });
-  EXPECT_EQ(output.out, "");
+  // Sub-devices depend on the GPU and its driver, and not on the code.
+  EXPECT_THAT(output.out, testing::AnyOf("", "sub_devices "));
 }
 
 TEST(OtherDrivers, BeforeCuda12GiveNoDeviceAndSayWhy) {

@@ -190,7 +190,8 @@ TEST_F(SubDevices, HaveExactlyWhatWasAskedOrAreRefused) {
                       nullptr),
               CL_INVALID_DEVICE);
   };
-  EXPECT_THAT(partitioned(body, {{"CULVERT_LOG", "1"}}).err, HasSubstr("has a multiple of"));
+  const ChildOutput output = partitioned(body, {{"CULVERT_LOG", "1"}});
+  if (!IsSkipped()) EXPECT_THAT(output.err, HasSubstr("has a multiple of"));
 }
 
 TEST_F(SubDevices, AreOfferedOnlyWithGreenContextsAndOnlyOfWholeSlices) {

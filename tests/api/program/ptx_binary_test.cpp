@@ -4,6 +4,7 @@
 
 #include <regex>
 
+#include "culvert/cl_hardware_limits.h"
 #include "tests/api/program/program_bytes.hpp"
 
 namespace culvert::test {
@@ -123,7 +124,9 @@ TEST_F(PtxBinaries, OfNvidiasDriverTakeBuffersScalarsAndLocalMemory) {
   const Kernel kernel = make_kernel(program, "k");
   const Memory out = make_buffer(16);
   const Memory given = buffer_of<cl_int>({30});
-  run(kernel, 1, out, cl_uchar{10}, Local{4}, Local{60 << 10}, given, cl_int2{{0, 20}});
+  // From Volta on, this is more than the 48 KiB that a launch gets without asking.
+  const Local large{device_info<cl_ulong>(CL_DEVICE_MAX_LOCAL_MEM_SIZE_CULVERT) - 1024};
+  run(kernel, 1, out, cl_uchar{10}, Local{4}, large, given, cl_int2{{0, 20}});
   EXPECT_THAT(read<cl_int>(out), ElementsAre(10, 20, 30, 100));
   EXPECT_EQ(info<std::string>(clGetKernelArgInfo, kernel, 4, CL_KERNEL_ARG_NAME), "given");
   EXPECT_THAT(info<std::vector<std::size_t>>(clGetKernelWorkGroupInfo, kernel, device(),

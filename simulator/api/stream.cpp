@@ -1,6 +1,7 @@
 // Streams, events and capture.
 
 #include "simulator/core/stream.hpp"
+#include "simulator/core/controls.hpp"
 
 #include <algorithm>
 
@@ -116,7 +117,8 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start_handle, CUevent e
     if (!start->operation->finished || !end->operation->finished) return CUDA_ERROR_NOT_READY;
     argument(milliseconds) =
         std::chrono::duration<double, std::milli>(end->operation->time - start->operation->time)
-            .count();
+            .count() *
+        static_cast<double>(controls().clock_rate) / 1e6;
     return CUDA_SUCCESS;
   });
 }

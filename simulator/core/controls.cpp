@@ -27,6 +27,7 @@ constexpr Control kControls[] = {
     {"CULVERT_SIM_PINNED_MEMORY", &Controls::pinned_memory},
     {"CULVERT_SIM_COMPUTE_MODE", &Controls::compute_mode, 0, 3},
     {"CULVERT_SIM_TAKEN", &Controls::taken_devices},
+    {"CULVERT_SIM_CLOCK_RATE", &Controls::clock_rate, 1},
     {"CULVERT_SIM_SEED", &Controls::seed},
     {"CULVERT_SIM_FAIL_CALL", &Controls::failing_call},
     {"CULVERT_SIM_LOG", &Controls::log, 0, 2},

@@ -19,6 +19,7 @@ struct Controls {
   std::uint64_t pinned_memory = 1ULL << 40;
   std::uint64_t compute_mode = 0;
   std::uint64_t taken_devices = 0;
+  std::uint64_t clock_rate = 1'000'000;
   std::uint64_t seed = 0;
   std::uint64_t failing_call = 0;
   std::uint64_t log = 0;

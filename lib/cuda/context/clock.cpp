@@ -9,8 +9,8 @@ namespace culvert::cuda {
 namespace {
 
 constexpr std::uint64_t kAnchorLife = 1'000'000'000;
-constexpr std::uint64_t kRetryAfter = 10'000'000;
 constexpr std::uint64_t kPatience = 200'000;
+constexpr std::uint64_t kLongestRetry = 10'000'000;
 constexpr std::uint64_t kLongestSpin = 10'000'000;
 constexpr std::uint64_t kWidestSighting = 30'000;
 /// How long before the host can see it a fence may have been stamped.
@@ -68,15 +68,19 @@ void Clock::renew() {
     seen = sight(*stream_, UINT64_MAX);
   }
   if (anchor_ && !seen.is_sharp()) {
-    renew_at_ = host_time() + kRetryAfter;
+    // After a pause, when the clocks have drifted most, the GPU may only have been slow to wake.
+    renew_at_ = host_time() + retry_after_;
+    retry_after_ = std::min(2 * retry_after_ + kPatience, kLongestRetry);
     return;
   }
   // Follow on from the last anchor, so that times stay in order, as far as the host's clock allows.
   const std::uint64_t expected =
-      anchor_ ? anchor_->host_time + distance(*anchor_->fence, *seen.fence) : seen.before;
+      anchor_ ? anchor_->host_time + anchor_->drift + distance(*anchor_->fence, *seen.fence)
+              : seen.before;
   const std::uint64_t time = std::clamp(expected, seen.before - kLag, seen.after);
-  anchor_ = std::make_shared<Anchor>(Anchor{seen.fence, time});
+  anchor_ = std::make_shared<Anchor>(seen.fence, time);
   renew_at_ = seen.after + kAnchorLife;
+  retry_after_ = 0;
 }
 
 void Clock::rest() noexcept {
@@ -92,7 +96,15 @@ Interval Clock::locate(const Anchor& anchor, const Fence& start, const Fence& en
   // duration its precision.
   const std::int64_t to_end =
       to_start < kExactDistance ? distance(*anchor.fence, end) : to_start + distance(start, end);
-  return {anchor.host_time + to_start, anchor.host_time + to_end};
+  // No fence is reached before it is made. Moving only the start there would shorten the interval.
+  const std::uint64_t seeming_start = anchor.host_time + to_start;
+  const std::uint64_t least =
+      start.earliest_time() - std::min(start.earliest_time(), seeming_start);
+  std::uint64_t drift = anchor.drift;
+  while (drift < least && !anchor.drift.compare_exchange_weak(drift, least)) {
+  }
+  const std::uint64_t origin = anchor.host_time + std::max(drift, least);
+  return {origin + to_start, origin + to_end};
 }
 
 }  // namespace culvert::cuda

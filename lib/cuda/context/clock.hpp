@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -12,6 +13,8 @@ namespace culvert::cuda {
 struct Anchor {
   Ref<Fence> fence;
   std::uint64_t host_time = 0;
+  /// How far the GPU's clock has since been seen to fall behind the host's.
+  mutable std::atomic<std::uint64_t> drift{0};
 };
 
 struct Interval {
@@ -30,7 +33,7 @@ class Clock {
   /// Lets go of the anchor and its stream.
   void rest() noexcept;
 
-  /// When two passed fences of one stream were reached.
+  /// When two passed fences of one stream were reached. A second call may move both a little.
   static Interval locate(const Anchor& anchor, const Fence& start, const Fence& end);
 
  private:
@@ -41,6 +44,7 @@ class Clock {
   std::shared_ptr<Stream> stream_ GUARDED_BY(mutex_);
   std::shared_ptr<const Anchor> anchor_ GUARDED_BY(mutex_);
   std::uint64_t renew_at_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t retry_after_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace culvert::cuda

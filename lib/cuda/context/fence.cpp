@@ -19,6 +19,7 @@ Fence::Fence(std::shared_ptr<Stream> stream, Sequence sequence, Timing timing) n
     : stream_(std::move(stream)),
       sequence_(sequence),
       timing_(timing),
+      made_at_(is_timed() ? host_time() : 0),
       covers_(stream_->last_issued()) {}
 
 Fence::~Fence() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -218,6 +219,11 @@ class Fence final : public Mark {
   /// stamps the fence while the host is still inside the call that launches that work.
   std::uint64_t work_issued_at() const noexcept { return work_issued_at_; }
 
+  /// For a timed fence that has been passed: the host's time before which it cannot have been.
+  std::uint64_t earliest_time() const noexcept {
+    return same_as_ ? same_as_->earliest_time() : std::max(made_at_, recorded_at_);
+  }
+
   bool known_done() const noexcept {
     return stream_->has_passed(sequence()) || done_.load(std::memory_order_acquire);
   }
@@ -256,6 +262,7 @@ class Fence final : public Mark {
   std::shared_ptr<Stream> stream_;
   std::atomic<Sequence> sequence_;
   Timing timing_;
+  std::uint64_t made_at_;  ///< If it is timed.
   std::atomic<State> state_{State::gathered};
   std::atomic<bool> done_{false};
   std::atomic<std::uint64_t> work_issued_at_{0};

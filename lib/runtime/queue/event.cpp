@@ -289,7 +289,14 @@ void Event::call_back() {
 }
 
 Event::Times Event::times() {
-  const cuda::Interval interval = issued_.stopwatch.read(*fence());
+  Lock lock(mutex_);
+  if (!interval_) {
+    lock.unlock();
+    const cuda::Interval measured = issued_.stopwatch.read(*fence());
+    lock.lock();
+    if (!interval_) interval_ = measured;
+  }
+  const cuda::Interval interval = *interval_;
   const std::uint64_t completed = std::max(interval.end, steps_ended_at_);
   // A transfer's steps are a part of it, and a kernel's run its children.
   const bool is_kernel = type_ == CL_COMMAND_NDRANGE_KERNEL || type_ == CL_COMMAND_TASK;

@@ -166,6 +166,7 @@ class Event final : public Object<_cl_event> {
   /// The events that count this one among their unset causes.
   std::vector<Ref<Event>> awaiting_dependants_ GUARDED_BY(mutex_);
   std::vector<Registration> callbacks_ GUARDED_BY(mutex_);
+  std::optional<cuda::Interval> interval_ GUARDED_BY(mutex_);  ///< So that every query agrees.
 };
 
 }  // namespace culvert::runtime

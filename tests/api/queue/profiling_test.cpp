@@ -80,5 +80,20 @@ TEST_F(Profiling, SharesItsClockWithTheDeviceTimer) {
   EXPECT_LE(times[3], now());
 }
 
+TEST_F(Profiling, KeepsADurationWhenTheClockOfTheGpuHasFallenBehind) {
+  if (!is_simulated()) GTEST_SKIP() << "only the simulator's clock can be slowed";
+  in_child_process({{"CULVERT_SIM_CLOCK_RATE", "800000"}}, [&] {
+    Gate gate(context());
+    const Queue timed = make_queue(CL_QUEUE_PROFILING_ENABLE);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    const Event& event = gate.close(timed);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    gate.open();
+    const std::vector<cl_ulong> times = times_of(event);
+    EXPECT_TRUE(std::ranges::is_sorted(times)) << testing::PrintToString(times);
+    EXPECT_GT(times[3] - times[2], 7'000'000U);
+  });
+}
+
 }  // namespace
 }  // namespace culvert::test

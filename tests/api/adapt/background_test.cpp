@@ -146,7 +146,7 @@ TEST_F(BackgroundVariants, AreLoadedOnlyWhenNoKernelRuns) {
 }
 
 TEST_F(BackgroundVariants, LeaveNoChildAndSurviveAFork) {
-  with_adapting("on", [&] {
+  const auto body = [&] {
     prepare();
     scramble();
     const pid_t child = fork();
@@ -159,7 +159,9 @@ TEST_F(BackgroundVariants, LeaveNoChildAndSurviveAFork) {
       return !loaded_variants().empty();
     }));
     EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
-  });
+  };
+  // A fork has none of the other threads, so what their stacks hold would count as leaked.
+  with_adapting("on", body, {{"LSAN_OPTIONS", "detect_leaks=0"}});
 }
 
 TEST_F(BackgroundVariants, ComeToVerdictsThatTheNextRunKeeps) {

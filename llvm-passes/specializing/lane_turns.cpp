@@ -3,77 +3,89 @@
 
 #include "llvm-passes/specializing/lane_turns.hpp"
 
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/IR/PatternMatch.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 
 #include "llvm-passes/combining/variation.hpp"
-#include "llvm-passes/common/loop_analyses.hpp"
 
 namespace culvert::passes {
 namespace {
 
 using namespace llvm;
-using namespace llvm::PatternMatch;
 
-SmallVector<Value*> lane_ids(Function& function) {
-  SmallVector<Value*> ids;
-  copy_if(collect<IntrinsicInst>(function), std::back_inserter(ids), [](const IntrinsicInst* call) {
-    return call->getIntrinsicID() == Intrinsic::nvvm_read_ptx_sreg_tid_x ||
-           call->getIntrinsicID() == Intrinsic::nvvm_read_ptx_sreg_laneid;
-  });
-  return ids;
+SmallVector<Value*> reads_of(Function& function, ArrayRef<Intrinsic::ID> registers) {
+  SmallVector<Value*> reads;
+  copy_if(
+      collect<IntrinsicInst>(function), std::back_inserter(reads),
+      [&](const IntrinsicInst* call) { return is_contained(registers, call->getIntrinsicID()); });
+  return reads;
+}
+
+/// Whether neighbours along one dimension get different values. A factor is taken not to be zero.
+bool tells_apart(Strides& strides, Value* value) {
+  if (const std::optional<std::int64_t> stride = strides.of(value)) return *stride != 0;
+  auto* made = cast<Instruction>(value);
+  if (!isa<GetElementPtrInst, CastInst, OverflowingBinaryOperator>(made)) return false;
+  SmallVector<Value*> varying;
+  copy_if(made->operand_values(), std::back_inserter(varying),
+          [&](Value* operand) { return strides.of(operand) != 0; });
+  return varying.size() == 1 && tells_apart(strides, varying.front());
 }
 
 class Turns {
  public:
-  explicit Turns(Function& function)
-      : analyses_(function),
-        strides_(function.getDataLayout(), lane_ids(function), Strides::Holding::always) {}
+  explicit Turns(Function& function) : dominators_(function), loops_(dominators_) {
+    const auto add_dimension = [&](ArrayRef<Intrinsic::ID> ids) {
+      dimensions_.emplace_back(function.getDataLayout(), reads_of(function, ids),
+                               Strides::Holding::always);
+    };
+    add_dimension({Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_laneid});
+    add_dimension(Intrinsic::nvvm_read_ptx_sreg_tid_y);
+    add_dimension(Intrinsic::nvvm_read_ptx_sreg_tid_z);
+  }
 
   bool is_taken_at(StoreInst& store) {
-    if (all_of(objects_of(store.getPointerOperand()), IsaPred<AllocaInst>) ||
-        strides_.of(store.getPointerOperand()).value_or(0) != 0) {
+    Value* address = store.getPointerOperand();
+    // Which of several lanes raises a flag makes no difference.
+    if (isa<Constant>(store.getValueOperand()) ||
+        all_of(objects_of(address), IsaPred<AllocaInst>)) {
       return false;
     }
-    for (const DomTreeNode* node = analyses_.dominators.getNode(store.getParent());
-         node && analyses_.loops.getLoopFor(node->getBlock()); node = node->getIDom()) {
+    for (const DomTreeNode* node = dominators_.getNode(store.getParent());
+         node && loops_.getLoopFor(node->getBlock()); node = node->getIDom()) {
       const BasicBlock* before = node->getBlock()->getUniquePredecessor();
       const auto* branch = before ? dyn_cast<BranchInst>(before->getTerminator()) : nullptr;
-      if (branch && branch->isConditional() &&
-          picks_a_lane(branch->getCondition(), branch->getSuccessor(0) == node->getBlock())) {
-        return true;
-      }
+      if (branch && branch->isConditional() && gives_turns(*branch, address)) return true;
     }
     return false;
   }
 
  private:
-  /// Whether the condition has this outcome only where a loop's counter equals a lane's number.
-  bool picks_a_lane(Value* condition, bool outcome) {
-    Value* left = nullptr;
-    Value* right = nullptr;
-    if (outcome ? match(condition, m_LogicalAnd(m_Value(left), m_Value(right)))
-                : match(condition, m_LogicalOr(m_Value(left), m_Value(right)))) {
-      return picks_a_lane(left, outcome) || picks_a_lane(right, outcome);
+  /// Whether the branch parts lanes that may share the address, and does so differently in each
+  /// trip of a loop that has no barrier and does not move the address.
+  bool gives_turns(const BranchInst& branch, Value* address) {
+    Value* condition = branch.getCondition();
+    const auto parts_sharers = [&](Strides& strides) {
+      return strides.of(condition) != 0 && !tells_apart(strides, address);
+    };
+    if (none_of(dimensions_, parts_sharers)) return false;
+    for (const Loop* loop = loops_.getLoopFor(branch.getParent()); loop;
+         loop = loop->getParentLoop()) {
+      const auto has_barrier = [](const BasicBlock* block) {
+        return any_of(*block, is_convergent);
+      };
+      if (any_of(loop->blocks(), has_barrier)) return false;
+      ValueSet changing;
+      changing.insert_range(make_pointer_range(loop->getHeader()->phis()));
+      add_users(changing);
+      if (changing.contains(condition) && !changing.contains(address)) return true;
     }
-    const auto equal = outcome ? CmpInst::ICMP_EQ : CmpInst::ICMP_NE;
-    if (!match(condition, m_SpecificICmp(equal, m_Value(left), m_Value(right)))) return false;
-    if (strides_.of(left) == 0) std::swap(left, right);
-    return strides_.of(left) != 0 && strides_.of(right) == 0 && counts_without_barriers(right);
+    return false;
   }
 
-  bool counts_without_barriers(Value* value) {
-    return analyses_.evolution.isSCEVable(value->getType()) &&
-           SCEVExprContains(analyses_.evolution.getSCEV(value), [](const SCEV* part) {
-             const auto* counter = dyn_cast<SCEVAddRecExpr>(part);
-             return counter && none_of(counter->getLoop()->blocks(), [](const BasicBlock* block) {
-                      return any_of(*block, is_convergent);
-                    });
-           });
-  }
-
-  LoopAnalyses analyses_;
-  Strides strides_;
+  DominatorTree dominators_;
+  LoopInfo loops_;
+  std::vector<Strides> dimensions_;
 };
 
 }  // namespace

@@ -220,6 +220,8 @@ TEST_F(SameBits, WhereLanesTakeTurnsAtOneElement) {
     for (const std::string turn :
          {"if (lane % 4 == k) sums[lane / 4 * m] += lane;",
           "if (lane < 30 + m && k == (lane & 3)) sums[lane / 4 * m] += lane;",
+          "if ((lane + k) % n == 0) sums[lane / n * m] += lane;",
+          "if (lane % 4 >= k && lane % 4 < k + m - 1) sums[lane / 4 * m] += lane;",
           "if (lane % n != k) continue; sums[lane / n * m] += lane;"}) {
       const Kernel kernel = build_kernel(
           "kernel void sum(global uint* sums, int n, int m) {\n"
@@ -232,6 +234,14 @@ TEST_F(SameBits, WhereLanesTakeTurnsAtOneElement) {
           in_every_turn(kernel, sums, std::vector<cl_uint>(16), 32, 32);
       EXPECT_EQ(result[14], 28U + 29 + 30 + 31) << turn;
     }
+    const Kernel rows = build_kernel(R"(
+      kernel void sum(global uint* sums, int n) {
+        const int row = get_local_id(1);
+        for (int k = 0; k < n; ++k) if (row == k) sums[get_local_id(0)] += row + 1;
+      })");
+    const Memory sums = make_buffer(8 * sizeof(cl_uint));
+    set_arguments(rows, sums, 4);
+    EXPECT_THAT(in_every_turn(rows, sums, std::vector<cl_uint>(8), {8, 4}, {8, 4}), Each(10));
   });
 }
 

@@ -116,8 +116,9 @@ TEST(OlderArchitectures, CanBeChosenOnANewerGpu) {
     EXPECT_THAT(binary_of(program), HasSubstr(".target sm_52"));
     run_workloads();
   });
-  // Sub-devices depend on the GPU and its driver, and not on the code.
-  EXPECT_THAT(output.out, testing::AnyOf("", "sub_devices "));
+  // Sub-devices depend on the GPU and its driver, so they are as they are without the setting.
+  const bool has_parts = device_info<cl_uint>(CL_DEVICE_PARTITION_MAX_SUB_DEVICES) > 0;
+  EXPECT_EQ(output.out, has_parts ? "" : "sub_devices ");
 }
 
 TEST(OtherDrivers, BeforeCuda12GiveNoDeviceAndSayWhy) {

@@ -1,9 +1,10 @@
 // Streams, events and capture.
 
 #include "simulator/core/stream.hpp"
-#include "simulator/core/controls.hpp"
 
 #include <algorithm>
+
+#include "simulator/core/controls.hpp"
 
 using namespace culvert::simulator;
 

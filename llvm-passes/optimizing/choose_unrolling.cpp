@@ -1,6 +1,7 @@
 // Decides how often to repeat the body of each loop that was not unrolled wholly. LLVM would repeat
-// every small loop four times.
+// a small loop four times, and only if its number of trips is quickly computed.
 
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "llvm-passes/common/common.hpp"
@@ -14,6 +15,8 @@ using namespace llvm;
 
 /// The counter, its test and the branch, which the copies of a body share.
 constexpr unsigned kLoopOverhead = 3;
+
+constexpr unsigned kDefaultRepeats = 4;
 
 /// A body of this many instructions spends 1% of its time on the loop, and fits the first-level
 /// instruction cache.
@@ -30,6 +33,7 @@ struct Body {
   unsigned size = 0;
   unsigned buffer_loads = 0;
   bool accesses_memory = false;
+  bool converges = false;
 };
 
 Body measure(const Loop& loop) {
@@ -40,6 +44,7 @@ Body measure(const Loop& loop) {
       if (emits_code(instruction)) ++body.size;
       if (load && load->getPointerAddressSpace() == ptx::kGlobal) ++body.buffer_loads;
       body.accesses_memory |= instruction.mayReadOrWriteMemory();
+      body.converges |= is_convergent(instruction);
     }
   }
   body.size = std::max(body.size, kLoopOverhead + 1) - kLoopOverhead;
@@ -74,17 +79,40 @@ unsigned repeats_for(const Loop& loop, unsigned trips) {
   return std::min(without_remainder, kRepeatsWithAccesses);
 }
 
+/// LLVM leaves `for (i = first; i < n; i += 32)` alone, because it takes a few instructions to
+/// count the trips. The assembler multiplies a body by four at most, so four trips' loads would be
+/// under way where NVIDIA's code has sixteen.
+bool is_worth_counting(const Loop& loop, ScalarEvolution& evolution) {
+  const Body body = measure(loop);
+  if (loop.getNumBlocks() != 1 || body.size > kShortBody || body.converges ||
+      body.buffer_loads == 0 || body.buffer_loads >= kDefaultRepeats ||
+      getBooleanLoopAttribute(&loop, "llvm.loop.unroll.runtime.disable")) {
+    return false;
+  }
+  const auto divides_by_variable = [](const SCEV* part) {
+    const auto* quotient = dyn_cast<SCEVUDivExpr>(part);
+    return quotient && !isa<SCEVConstant>(quotient->getRHS());
+  };
+  const SCEV* count = evolution.getBackedgeTakenCount(&loop);
+  const unsigned most_trips = evolution.getSmallConstantMaxTripCount(&loop);
+  return !isa<SCEVCouldNotCompute>(count) && !SCEVExprContains(count, divides_by_variable) &&
+         (most_trips == 0 || most_trips >= kDefaultRepeats * kDefaultRepeats);
+}
+
 }  // namespace
 
 void choose_unrolling(Function& function) {
-  constexpr unsigned kDefaultRepeats = 4;
   LoopAnalyses analyses(function);
   for (Loop* loop : analyses.loops.getLoopsInPreorder()) {
     if (hasUnrollTransformation(loop) != TM_Unspecified) continue;
     const unsigned trips = analyses.evolution.getSmallConstantTripCount(loop);
     if (loop->isInnermost()) {
       const unsigned repeats = repeats_for(*loop, trips);
-      if (repeats > kDefaultRepeats) repeat(*loop, repeats);
+      if (repeats > kDefaultRepeats) {
+        repeat(*loop, repeats);
+      } else if (trips == 0 && is_worth_counting(*loop, analyses.evolution)) {
+        repeat(*loop, kDefaultRepeats);
+      }
     } else if (trips == 0) {
       // Copies of an inner loop cannot overlap, so they gain nothing, and cost registers.
       addStringMetadataToLoop(loop, "llvm.loop.unroll.runtime.disable", 1);

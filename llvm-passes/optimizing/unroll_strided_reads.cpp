@@ -30,12 +30,16 @@ struct StridedLoop {
   CmpInst::Predicate below;
 };
 
+/// A store to local memory, as in a loop that fills a tile, does not hold back the next trip's
+/// loads.
 bool only_reads_buffers(const BasicBlock& body) {
   const auto reads_buffer = [](const Instruction& instruction) {
     const auto* load = dyn_cast<LoadInst>(&instruction);
     return load && load->getPointerAddressSpace() == ptx::kGlobal;
   };
   const auto must_stay = [](const Instruction& instruction) {
+    const auto* store = dyn_cast<StoreInst>(&instruction);
+    if (store && store->getPointerAddressSpace() == ptx::kShared) return store->isAtomic();
     return instruction.mayHaveSideEffects() || is_convergent(instruction);
   };
   return any_of(body, reads_buffer) && none_of(body, must_stay);

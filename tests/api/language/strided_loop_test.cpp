@@ -1,5 +1,5 @@
-// Loops whose step is known only at run time are unrolled without a count of their trips, so each
-// must still make exactly the trips that it would have.
+// Loops that take long steps are unrolled, with a count of their trips if the step is a constant
+// and otherwise without one. Each must still make exactly the trips that it would have.
 
 #include <fmt/format.h>
 
@@ -15,10 +15,20 @@ constexpr std::size_t kValues = 64;
 
 constexpr const char* kSource = R"(
   kernel void k(global uint* out, global const uint* in, global const COUNTER* loops) {
+    volatile local uint tile[128];
     global const COUNTER* own = loops + 3 * get_global_id(0);
     const COUNTER step = own[1], bound = own[2];
     uint sum = 0;
-    for (COUNTER i = own[0]; i < bound; i += step) sum = sum * 31 + in[i & 63];
+#define ADD_UP(step) for (COUNTER i = own[0]; i < bound; i += step) sum = sum * 31 + in[i & 63]
+#if FORM == 0
+    ADD_UP(step);
+#elif FORM == 1
+    if (step == 3) ADD_UP(3); else ADD_UP(step);
+#else
+    tile[get_local_id(0)] = 0;
+    ADD_UP(step), tile[get_local_id(0)] = sum;
+    sum = tile[get_local_id(0)];
+#endif
     out[get_global_id(0)] = sum;
   })";
 
@@ -35,7 +45,7 @@ class StridedLoops : public ApiTest {
   template <typename Counter>
   void expect_the_same_trips(const char* type, std::vector<Loop<Counter>> loops) {
     using Limits = std::numeric_limits<Counter>;
-    for (Counter length = 0; length < 45; ++length) {
+    for (Counter length = 0; length < 60; ++length) {
       loops.push_back({Limits::min(), 3, Limits::min() + length});
       loops.push_back({Limits::max() - 3 - length, 3, Limits::max() - 3});
     }
@@ -47,10 +57,13 @@ class StridedLoops : public ApiTest {
       for (Counter i = first; i < bound; i += step) sum = sum * 31 + values[i & (kValues - 1)];
       expected.push_back(sum);
     }
-    const Kernel kernel = build_kernel(kSource, fmt::format("-DCOUNTER={}", type));
-    const Memory out = make_buffer(loops.size() * sizeof(cl_uint));
-    run(kernel, loops.size(), out, buffer_of(values), buffer_of(loops));
-    EXPECT_EQ(read<cl_uint>(out), expected);
+    for (const int form : {0, 1, 2}) {
+      const Kernel kernel =
+          build_kernel(kSource, fmt::format("-DCOUNTER={} -DFORM={}", type, form));
+      const Memory out = make_buffer(loops.size() * sizeof(cl_uint));
+      run(kernel, loops.size(), out, buffer_of(values), buffer_of(loops));
+      EXPECT_EQ(read<cl_uint>(out), expected) << type << " in form " << form;
+    }
   }
 };
 

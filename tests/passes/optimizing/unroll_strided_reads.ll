@@ -45,3 +45,24 @@ loop:
 done:
   ret void
 }
+
+; CHECK-LABEL: @fills_tile(
+; CHECK: loop.unrolled:
+; CHECK-COUNT-4: store volatile i32
+; CHECK-NOT: store
+; CHECK: br i1 %{{.*}}, label %loop.unrolled, label %loop
+define void @fills_tile(ptr addrspace(1) %data, ptr addrspace(3) %tile, i32 %step, i32 %bound) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %element = getelementptr i32, ptr addrspace(1) %data, i32 %i
+  %place = getelementptr i32, ptr addrspace(3) %tile, i32 %i
+  %value = load i32, ptr addrspace(1) %element
+  store volatile i32 %value, ptr addrspace(3) %place
+  %next = add i32 %i, %step
+  %more = icmp slt i32 %next, %bound
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

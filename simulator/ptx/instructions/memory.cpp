@@ -74,6 +74,26 @@ void load_uniform(Warp& warp, const Step& step, Lanes lanes) {
   }
 }
 
+/// LLVM widens a load within its alignment, and so past the end of an array. Only the first
+/// `options.mode` bytes of this one are used, and the rest become zero.
+void load_front(Warp& warp, const Step& step, Lanes lanes) {
+  const uint32_t size = step.options.type.bytes();
+  const uint32_t whole = size * step.options.count;
+  const Access access{step.options.space, step.operands[step.options.count], step.immediate, whole,
+                      Use::kRead,         whole - step.options.mode};
+  for (const int lane : EachLane{lanes}) {
+    std::byte* vector = resolve_one(warp, access, lane);
+    std::array<uint64_t, kLongestVector> values{};
+    for (int byte = 0; byte < step.options.mode; ++byte) {
+      const uint64_t bits = element_at<uint8_t>(vector, byte).load(std::memory_order_relaxed);
+      values[byte / size] |= bits << (8 * (byte % size));
+    }
+    for (int element = 0; element < step.options.count; ++element) {
+      warp.set_cell(step.operands[element], lane, values[element]);
+    }
+  }
+}
+
 void note_poll(Warp& warp, const Step& step, Lanes lanes) {
   uint64_t seen = step.immediate;
   for (const int lane : EachLane{lanes}) {
@@ -100,6 +120,11 @@ void decode_load(Decoder& decoder) {
 
   const std::vector<Operand> values = decoder.temporaries(destinations.size(), type.wide());
   emit_load(decoder, address, type, values);
+  if (const size_t used = std::bit_width(decoder.statement().used_bytes);
+      used > 0 && used < type.bytes() * values.size()) {
+    decoder.last_step().handler = load_front;
+    decoder.last_step().options.mode = used;
+  }
   if (ordering.shared) {
     decoder.last_step().sharing = Sharing::kLoad;
     decoder.emit(note_poll, {}, {address.base, values[0]}, {}, address.offset);

@@ -89,13 +89,23 @@ class Parser {
     if (lexer_.accept_directive("loc") || lexer_.accept_directive("file")) {
       lexer_.skip_line(line);
     } else if (lexer_.accept_directive("pragma")) {
-      skip_past(";");
+      parse_pragma();
     } else if (lexer_.accept_directive("section")) {
       skip_past("}");
     } else {
       return false;
     }
     return true;
+  }
+
+  /// Of the hints, only the one that lets a load pass the end of its object changes anything.
+  void parse_pragma() {
+    constexpr std::string_view kMask = "\"used_bytes_mask ";
+    if (const std::string_view text = lexer_.peek().text; text.starts_with(kMask)) {
+      Lexer number(text.substr(kMask.size(), text.size() - kMask.size() - 1));
+      statement_.used_bytes = parse_integer(number);
+    }
+    skip_past(";");
   }
 
   void parse_variables(Space space, bool external) {
@@ -292,6 +302,7 @@ class Parser {
     statement_.arguments.clear();
     parse_after_opcode(lexer_, statement_);
     decoder.decode(statement_);
+    statement_.used_bytes = 0;
   }
 
   void parse_labelled(Decoder& decoder, int line, std::string_view name) {

@@ -49,6 +49,8 @@ struct Statement {
   std::string_view opcode;
   std::vector<std::string_view> modifiers;
   std::vector<Argument> arguments;
+  /// A bit for each byte that a load's result is needed of, if a pragma has said so. Otherwise 0.
+  uint32_t used_bytes = 0;
 
   /// Such as "ld.global.f32".
   std::string spelling() const;

@@ -126,7 +126,7 @@ std::byte* resolve_one(Warp& warp, const Access& access, int lane) {
         address);
   };
   const Region region = find_region(warp, access.space, address, warp.frame().top[lane]);
-  if (!region.holds(address, access.size)) {
+  if (!region.holds(address, access.size - access.unused_end)) {
     fail(FaultKind::kIllegalAddress,
          region.space == Space::kGlobal && region.size == 0
              ? "is in no live allocation"

@@ -14,6 +14,7 @@ struct Access {
   int64_t offset;
   uint32_t size;  ///< A power of two, which the address must be a multiple of.
   Use use;
+  uint32_t unused_end = 0;  ///< So many of its last bytes need not exist. Only for `resolve_one`.
 };
 
 using Pointers = Row<std::byte*>;

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <atomic>
 #include <thread>
 
@@ -74,6 +76,20 @@ TEST_F(Memory, EverySpaceChecksItsBounds) {
   EXPECT_EQ(fault_of("ld.v2.u32 {r0, r1}, [data+4];").kind, FaultKind::kMisalignedAddress);
   EXPECT_EQ(fault_of(".local .u32 l; cvta.local.u64 d0, l; red.add.u32 [d0], 1;").kind,
             FaultKind::kInvalidAddressSpace);
+}
+
+TEST_F(Memory, OnlyTheUsedBytesOfALoadMustExist) {
+  const auto load = [](std::string_view mask, std::string_view address) {
+    return fmt::format(R"(st.shared.u8 [five+4], 7; .pragma "used_bytes_mask {}";
+                          ld.shared.v2.b32 {{r1, r0}}, [{}];)",
+                       mask, address);
+  };
+  const std::string_view array = ".shared .align 8 .b8 five[5];";
+  EXPECT_EQ(word_after(load("0x15", "five"), array), 7);
+  EXPECT_EQ(fault_of(load("0x25", "five"), array).kind, FaultKind::kIllegalAddress);
+  EXPECT_EQ(fault_of(load("0x1", "five+4"), array).kind, FaultKind::kMisalignedAddress);
+  EXPECT_EQ(fault_of(load("0x15", "five") + "ld.shared.v2.b32 {r1, r0}, [five];", array).kind,
+            FaultKind::kIllegalAddress);
 }
 
 TEST_F(Memory, DynamicSharedMemoryFollowsTheStatic) {

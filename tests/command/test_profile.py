@@ -65,6 +65,32 @@ class ProfileTest(CommandTest):
         processes = [event["pid"] for event in self.slices() if event["name"] == spelled]
         self.assertEqual((len(processes), len(set(processes))), (4, 2))
 
+    def test_a_long_name_gets_a_line_of_its_own(self) -> None:
+        name = "long" * 20
+        program = f"""if True:
+            from ctypes import CDLL, byref, c_char_p, c_size_t, c_void_p
+            cl = CDLL("libOpenCL.so.1")
+            def create(kind, *arguments):
+                function = getattr(cl, "clCreate" + kind)
+                function.restype = c_void_p
+                return c_void_p(function(*arguments, None))
+            platform, device = c_void_p(), c_void_p()
+            cl.clGetPlatformIDs(1, byref(platform), None)
+            cl.clGetDeviceIDs(platform, c_size_t(1), 1, byref(device), None)
+            context = create("Context", None, 1, byref(device), None, None)
+            queue = create("CommandQueueWithProperties", context, device, None)
+            source = c_char_p(b"kernel void {name}() {{}} kernel void brief() {{}}")
+            program = create("ProgramWithSource", context, 1, byref(source), None)
+            cl.clBuildProgram(program, 0, None, None, None, None)
+            for name in (b"{name}", b"brief"):
+                kernel, size = create("Kernel", program, name), byref(c_size_t(1))
+                cl.clEnqueueNDRangeKernel(queue, kernel, 1, None, size, None, 0, None, None)
+            cl.clFinish(queue)
+        """
+        result = self.culvert("run", "--simulate", "--profile", sys.executable, "-c", program)
+        self.assertIn(f"\n{name}\n{1:29} ", result.stderr)
+        self.assertIn(f"\nbrief{1:24} ", result.stderr)
+
     def test_ends_as_the_program_did_and_leaves_no_file(self) -> None:
         (self.folder / "temporary").mkdir()
         for script, status in {"exit 3": 3, "kill -KILL $$": -signal.SIGKILL}.items():

@@ -18,6 +18,26 @@ std::string printable(std::string_view name) {
   return quoted.substr(1, quoted.size() - 2);
 }
 
+/// The column of names. One that is too long for it, as SYCL's are, gets a line of its own.
+class NameColumn {
+ public:
+  void make_room(std::string_view name) {
+    if (const std::size_t size = printable(name).size(); size <= kWidest) {
+      width_ = std::max(width_, size);
+    }
+  }
+
+  std::string cell(std::string_view name) const {
+    const std::string text = printable(name);
+    if (text.size() <= width_) return fmt::format("{:{}}", text, width_);
+    return fmt::format("{}\n{:{}}", text, "", width_);
+  }
+
+ private:
+  static constexpr std::size_t kWidest = 48;
+  std::size_t width_ = 20;
+};
+
 std::string json_string(std::string_view name) {
   std::string text = "\"";
   for (const char character : printable(name)) {
@@ -78,12 +98,12 @@ std::string command_columns(const Total& total) {
 std::string table(const std::vector<Total>& totals, std::string_view title,
                   std::string_view further_headings, std::string (*further_columns)(const Total&)) {
   if (totals.empty()) return "";
-  std::size_t width = 20;
-  for (const Total& total : totals) width = std::max(width, printable(total.longest->name).size());
-  std::string text = fmt::format("\n{:{}} {:>8} {:>11} {:>11}{}\n", title, width, "calls",
+  NameColumn names;
+  for (const Total& total : totals) names.make_room(total.longest->name);
+  std::string text = fmt::format("\n{} {:>8} {:>11} {:>11}{}\n", names.cell(title), "calls",
                                  "total ms", "mean us", further_headings);
   for (const Total& total : totals) {
-    text += fmt::format("{:{}} {:8} {:11.3f} {:11.1f}{}\n", printable(total.longest->name), width,
+    text += fmt::format("{} {:8} {:11.3f} {:11.1f}{}\n", names.cell(total.longest->name),
                         total.calls, total.nanoseconds / 1e6,
                         total.nanoseconds / 1e3 / static_cast<double>(total.calls),
                         further_columns(total));
@@ -95,21 +115,21 @@ std::string table(const std::vector<Total>& totals, std::string_view title,
 std::string variant_table(std::span<const Activity> activities) {
   std::map<std::pair<std::string_view, std::string_view>, std::pair<std::uint64_t, double>>
       variants;
-  std::size_t width = 20;
+  NameColumn kernels;
   for (const Activity& activity : activities) {
     if (activity.variant.empty()) continue;
     auto& [calls, gain] = variants[{activity.name, activity.variant}];
     ++calls;
     if (activity.relative_time != 0) gain = 1000.0 / activity.relative_time;
-    width = std::max(width, printable(activity.name).size());
+    kernels.make_room(activity.name);
   }
   if (variants.empty()) return "";
-  std::string text =
-      fmt::format("\n{:{}} {:>8} {:>8}  assumes\n", "Specialised kernel", width, "calls", "gain");
+  std::string text = fmt::format("\n{} {:>8} {:>8}  assumes\n", kernels.cell("Specialised kernel"),
+                                 "calls", "gain");
   for (const auto& [names, use] : variants) {
     const auto& [calls, gain] = use;
     text +=
-        fmt::format("{:{}} {:8} {:>8}  {}\n", printable(names.first), width, calls,
+        fmt::format("{} {:8} {:>8}  {}\n", kernels.cell(names.first), calls,
                     gain > 0 ? fmt::format("{:.2f}", gain) : "untried", printable(names.second));
   }
   return text;

@@ -60,8 +60,8 @@ function(culvert_self_contained target)
   endif()
 endfunction()
 
-# A launch passes through some sixty small functions, in nearly as many files. Inlining across the
-# files of `target` takes about a tenth off the driver's own time for it.
+# A launch passes through dozens of small functions in many files. Inlining across the files of
+# `target` takes about a tenth off the driver's own time for it.
 function(culvert_optimize_together target)
   if(NOT CULVERT_SANITIZE)
     set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)

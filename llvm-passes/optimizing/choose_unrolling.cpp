@@ -66,8 +66,7 @@ void repeat(Loop& loop, unsigned count) {
 }
 
 /// How often to repeat an innermost loop's body, or 0 to leave that to LLVM.
-unsigned repeats_for(const Loop& loop, unsigned trips) {
-  const Body body = measure(loop);
+unsigned repeats_for(const Loop& loop, const Body& body, unsigned trips) {
   const bool has_few_threads = loop.getHeader()->getParent()->hasFnAttribute(kFewThreadsAttribute);
   if (has_few_threads && body.buffer_loads > 0 && loop.getNumBlocks() == 1 && trips != 0) {
     return bit_floor(
@@ -82,8 +81,7 @@ unsigned repeats_for(const Loop& loop, unsigned trips) {
 /// LLVM leaves `for (i = first; i < n; i += 32)` alone, because it takes a few instructions to
 /// count the trips. The assembler multiplies a body by four at most, so four trips' loads would be
 /// under way where NVIDIA's code has sixteen.
-bool is_worth_counting(const Loop& loop, ScalarEvolution& evolution) {
-  const Body body = measure(loop);
+bool is_worth_counting(const Loop& loop, const Body& body, ScalarEvolution& evolution) {
   if (loop.getNumBlocks() != 1 || body.size > kShortBody || body.converges ||
       body.buffer_loads == 0 || body.buffer_loads >= kDefaultRepeats ||
       getBooleanLoopAttribute(&loop, "llvm.loop.unroll.runtime.disable")) {
@@ -107,10 +105,11 @@ void choose_unrolling(Function& function) {
     if (hasUnrollTransformation(loop) != TM_Unspecified) continue;
     const unsigned trips = analyses.evolution.getSmallConstantTripCount(loop);
     if (loop->isInnermost()) {
-      const unsigned repeats = repeats_for(*loop, trips);
+      const Body body = measure(*loop);
+      const unsigned repeats = repeats_for(*loop, body, trips);
       if (repeats > kDefaultRepeats) {
         repeat(*loop, repeats);
-      } else if (trips == 0 && is_worth_counting(*loop, analyses.evolution)) {
+      } else if (trips == 0 && is_worth_counting(*loop, body, analyses.evolution)) {
         repeat(*loop, kDefaultRepeats);
       }
     } else if (trips == 0) {
